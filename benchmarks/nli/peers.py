@@ -92,15 +92,17 @@ def _best(runs: list[Run]) -> float:
 
 def _row(name: str, bulk: dict[str, list[Run]], single: list[Run]) -> dict[str, str]:
     runs = bulk[name]
-    baseline = next(iter(bulk))
-    latencies = [run.seconds * 1000 for run in single] or [np.nan]
+    latencies = [run.seconds * 1000 for run in single]
     return {
         "": name,
-        "responses/s": f"{len(runs[0].scores) / _best(runs):.2f}",
-        f"× {baseline}": f"{_best(bulk[baseline]) / _best(runs):.1f}",
+        "responses/s": f"{len(runs[0].scores) / _best(runs):.3f}",
+        **{
+            f"× {peer}": f"{_best(bulk[peer]) / _best(runs):.2f}"
+            for peer in ("UQLM", _REFERENCE)
+            if peer in bulk
+        },
         "cores used": f"{max(run.cpu_seconds / run.seconds for run in runs):.2f}",
-        "p50 ms": f"{np.percentile(latencies, 50):.0f}",
-        "p99 ms": f"{np.percentile(latencies, 99):.0f}",
+        **{f"p{rank} ms": f"{np.percentile(latencies, rank):.0f}" for rank in (50, 99) if latencies},
         "peak MB": f"{(runs + single)[-1].peak_mb:.0f}",
         "drift: mean / p99 / max": report.drift(runs[0].scores, bulk[_REFERENCE][0].scores),
     }

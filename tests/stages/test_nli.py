@@ -139,3 +139,13 @@ async def test_a_script_that_the_model_cannot_read_is_flagged(response, flagged)
 async def test_evidence_with_no_sample_is_refused():
     with pytest.raises(ValueError, match="no sample"):
         await result(FixedNli(), "Who?", "Me", [])
+
+
+async def test_answers_in_another_language_are_compared_by_stems_and_without_the_question():
+    nli = FixedNli(0, 1)
+    prompt = "Na kterém ostrově se narodil otec toho slavného sochaře?"
+    response = "Otec slavného sochaře se narodil na ostrově Mallorca."
+    sample = "Otec toho sochaře se narodil na Mallorce."
+    found = await result(nli, prompt, response, [sample, "Menorca"])
+    assert [each.overlap for each in found.samples] == [1, 0]
+    assert nli.calls == [[(response, sample), (f"{prompt} {response}", f"{prompt} Menorca.")]]

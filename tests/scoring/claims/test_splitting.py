@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bsdetector.scoring.claims.splitting import split_claims
+from bsdetector.scoring.text.sentences import sentences
 
 
 def statements(response, question=""):
@@ -36,8 +37,24 @@ def test_a_bare_answer_has_the_question():
     assert statements("Oslo", "What is the capital?") == ["What is the capital? Oslo."]
 
 
-def test_sentences_split_where_there_are_no_spaces():
-    assert statements("保修期为两年。退货免费。") == ["保修期为两年。", "退货免费。"]
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["保修期为两年。", "退货免费。"],
+        ["「返品は無料です。」と書いてあります。", "保証期間は二年です。"],
+        ["Narodil se 29. května 1964 v Praze. ", "Zemřel 3. 5. 2001."],
+        ["Er wurde am 29. März 1964 geboren. ", "Er starb 2001."],
+        ["He was 29. ", "In 1964 he left."],
+    ],
+)
+def test_sentences_split_in_other_languages(parts):
+    assert statements("".join(parts)) == sentences("".join(parts)) == [part.strip() for part in parts]
+
+
+def test_words_are_counted_where_there_are_no_spaces():
+    assert statements("两年", "保修期多长？") == ["保修期多长？ 两年."]
+    assert statements("这款产品的保修期为两年。", "保修期多长？") == ["这款产品的保修期为两年。"]
+    assert statements("主要功能：\n1、防水\n・軽量") == ["主要功能: 防水.", "主要功能: 軽量."]
 
 
 @pytest.mark.parametrize(

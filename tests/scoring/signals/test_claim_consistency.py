@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from bsdetector.scoring.signals.claim_consistency import MOST_PAIRS
@@ -30,6 +32,44 @@ async def test_the_pairs_of_one_response_are_bounded():
     response = " ".join(f"Box {number} holds red pens." for number in range(MOST_PAIRS + 5))
     (result,) = await run_stages(evidence("List the stock.", response, [response.replace("red", "my")]), nli)
     assert (len(nli.calls[0]), result.flags) == (MOST_PAIRS, ["claims_unread"])
+    assert result.confidence <= 0.6
+
+
+def claims_read(nli):
+    return Counter(claim for _, claim in nli.calls[0])
+
+
+async def test_the_model_reads_two_distant_samples_for_a_claim_and_every_close_one():
+    nli = FixedNli(0, 1)
+    towns = ["Leeds", "York", "Hull", "Bath", "Ely"]
+    samples = [
+        f"The Tamar Bridge links Devon to Cornwall, not {each}. Its span near {each} is old."
+        for each in towns
+    ]
+    await run_stages(evidence("Describe the bridge.", BRIDGE, samples), nli)
+    assert claims_read(nli) == {
+        "The Tamar Bridge links Devon and Cornwall.": 5,
+        "Its main span is 335 metres long.": 2,
+    }
+
+
+async def test_an_unread_sample_leans_as_the_read_ones_do():
+    samples = [f"Drivers pay {n} pounds. The span is painted in {n} colours." for n in range(2, 7)]
+    event = evidence("Describe the bridge.", BRIDGE, samples)
+    against, *_ = await run_stages(event, FixedNli(0.9, 0))
+    silent, *_ = await run_stages(event, FixedNli(0, 0))
+    assert len({each.agreement for each in against.samples}) == 1
+    assert against.parts[2].confidence < 0.55 < silent.parts[2].confidence
+
+
+async def test_samples_of_a_prompt_with_many_answers_cost_no_inference():
+    nli = FixedNli()
+    story = "The fox slept all day. The hens were safe. Rain fell on the barn. The farmer came. Night fell."
+    (result,) = await run_stages(
+        evidence("Write a story about a fox.", story, ["The fox hunted. The hens fled."]), nli
+    )
+    assert len(result.parts) == 5
+    assert nli.calls == []
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,36 @@ async def test_the_model_reads_only_what_bears_on_a_claim_in_a_long_context():
     await grounded(nli, RIGHT, [filler, *POLICY, filler[1:]])
     [[(premise, _)]] = nli.calls
     assert "24-month warranty" in premise
-    assert len(premise.split()) < 120
+    assert len(premise.split()) < 80
+
+
+async def test_the_model_reads_every_close_claim_and_the_two_most_doubtful_paraphrases():
+    close = [RIGHT, "Repairs take two weeks.", "Gift cards expire in 180 days."]
+    doubtful = ["Shipping to Brazil is free.", "Members get 5 extra batteries."]
+    plausible = "Repairs, returned gift cards and delivery have a warranty."
+    nli = FixedNli(0, 1)
+    result, *_ = await grounded(nli, " ".join([plausible, *close, *doubtful]))
+    assert [claim for _, claim in nli.calls[0]] == close + doubtful
+    assert len(result.parts) == 6
+    assert result.parts[0].confidence < min(part.confidence for part in result.parts[1:4])
+
+
+async def test_a_reversed_meaning_is_found_among_many_paraphrases(nli):
+    context = [*POLICY, "The board rejected the merger on Monday."]
+    vague = " ".join(f"Buyers of {thing} enjoy generous terms." for thing in ("cards", "items", "repairs"))
+    result, _ = await grounded(nli, f"{vague} On Monday the board welcomed the merger.", context)
+    assert worst(result)[0] == "On Monday the board welcomed the merger."
+
+
+async def test_a_premise_without_spaces_is_as_short_as_one_with_them():
+    nli = FixedNli(0, 1)
+    context = "".join(
+        f"第{n}号仓库存放{fruit}和来自沿海地区的其他新鲜货物。" for n, fruit in enumerate("梨桃杏枣" * 10)
+    )
+    result, *_ = await grounded(nli, "我们公司今年打算出售很多甜桃跟红枣给外国客人。", [context])
+    [[(premise, claim)]] = nli.calls
+    assert len(premise) < 160
+    assert (claim, len(result.parts)) == (result.response, 1)
 
 
 async def test_past_the_limits_the_result_says_what_was_not_read():

@@ -11,6 +11,7 @@ from bsdetector.scoring.claims.flags import Flags
 from bsdetector.scoring.claims.records import Statement, statements
 from bsdetector.scoring.claims.splitting import Claim, prose_sentences
 from bsdetector.scoring.claims.words import stems
+from bsdetector.scoring.text.terms import word_count
 
 _SHORTLIST = 40
 _WELL_COVERED = 0.6
@@ -74,7 +75,7 @@ class Source:
 
     def _cover(self, places: list[int], worth: dict[str, float], repeat: float, room: int) -> list[int]:
         """Greedy weighted set cover, which prefers short sentences."""
-        sizes = {place: len(self._sentences[place].text.split()) for place in places}
+        sizes = {place: word_count(self._sentences[place].text) for place in places}
         chosen: list[int] = []
         while sizes:
             gains = {

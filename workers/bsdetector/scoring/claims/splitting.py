@@ -9,18 +9,20 @@ from sentencex import get_sentence_boundaries
 
 from bsdetector.scoring.claims.remarks import is_remark, without_attribution
 from bsdetector.scoring.text.citations import without_citations
-from bsdetector.scoring.text.sentences import as_sentence
+from bsdetector.scoring.text.sentences import as_sentence, without_inner_stops
+from bsdetector.scoring.text.terms import word_count
 from bsdetector_schemas import ScoredPart
 
 _LINE = re.compile(
-    r"^(?P<indent>[ \t>]*)(?P<mark>[-*+•] |(?i:step )?\d{1,3}[.):] )?(?P<text>.*)$", re.MULTILINE
+    r"^(?P<indent>[ \t>]*)(?P<mark>[-*+•] |・|(?i:step )?\d{1,3}(?:[.):] |[、）]))?(?P<text>.*)$",
+    re.MULTILINE,
 )
 _HEADING = re.compile(r"#{1,6} .*|\*\*[^*]*[^*.!]\*\*")
 _MARKUP = re.compile(
     r"\*{2,3}|(?<![\w*])\*(?=\w)|(?<=[\w.])\*(?![\w*])|`|^#{1,6} |(?<=\])\(https?://[^()\s]{1,500}\)"
 )
 _TABLE_RULE = re.compile(r"[-|: \t]*")
-_LAST_BREAK = re.compile(r".*[;,，]\s?|.*\s", re.DOTALL)
+_LAST_BREAK = re.compile(r".*[;,，；、]\s?|.*\s", re.DOTALL)
 _BARE_WORDS = 3
 _FRAGMENT_WORDS = 6
 _LONGEST_LEAD_IN = 200
@@ -71,8 +73,8 @@ def split_claims(response: str, question: str = "") -> list[Claim]:
             if is_heading or words.endswith((":", "：")):
                 lead_ins[depth] = f"{words.rstrip(':：')[-_LONGEST_LEAD_IN:]}:"
             elif not is_remark(words):
-                length = len(words.split())
-                is_bare_answer = not claims and (length < _BARE_WORDS or not words.endswith("."))
+                length = word_count(words)
+                is_bare_answer = not claims and (length < _BARE_WORDS or not words.endswith((".", "。")))
                 is_fragment = length < _FRAGMENT_WORDS and (line["mark"] or is_bare_answer)
                 lead_in = lead_ins[max(lead_ins)] if is_fragment else ""
                 claims.append(Claim(start + left, start + right, words, lead_in))
@@ -123,7 +125,8 @@ def _lines(text: str, *, with_code: bool = False) -> Iterator[tuple[re.Match[str
 def _sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     """Where each sentence stands. One that runs on and on is cut into pieces."""
     # The library takes no half of a surrogate pair, and one character in its place keeps the offsets.
-    for sentence in get_sentence_boundaries("en", text.encode(errors="replace").decode()):
+    readable = without_inner_stops(text).encode(errors="replace").decode()
+    for sentence in get_sentence_boundaries("en", readable):
         left, right = sentence["start_index"], sentence["end_index"]
         while left < right:
             piece = text[left : min(right, left + _LONGEST_SENTENCE)]

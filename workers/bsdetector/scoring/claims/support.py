@@ -27,9 +27,6 @@ _STRONG_CONTRADICTION = 0.95
 class Features(NamedTuple):
     """The evidence on one claim."""
 
-    entailment: float
-    """As log-odds, like `contradiction`."""
-    contradiction: float
     overlap: float
     """The share of its words that the closest sentence has."""
     new_words: float
@@ -42,19 +39,28 @@ class Features(NamedTuple):
     shared_bigrams: float
     opposite_flag: bool
     unknown_flag: bool
+    entailment: float = 0
+    """As log-odds, like `contradiction`."""
+    contradiction: float = 0
+    words_alone: bool = True
+    """The NLI model has not read the claim."""
+
+    def with_relation(self, relation: Relation) -> "Features":
+        """The same evidence, with what the NLI model says."""
+        return self._replace(
+            entailment=_log_odds(relation.entailment),
+            contradiction=_log_odds(relation.contradiction),
+            words_alone=False,
+        )
 
 
-def features(
-    claim: Claim, source: Source, premise: Premise, asked: frozenset[str], relation: Relation
-) -> Features:
-    """`asked` holds the stems of the question, which an answer may repeat."""
+def features(claim: Claim, source: Source, premise: Premise, asked: frozenset[str]) -> Features:
+    """What the words show. `asked` holds the stems of the question, which an answer may repeat."""
     own = stems(claim.text)
     new = {stem for stem in own if stem not in source and stem not in asked}
     bigrams = [bigram in source.bigrams for bigram in pairwise(own)] or [not new]
     conflicts = source.flags.conflicts(claim.statement)
     return Features(
-        entailment=_log_odds(relation.entailment),
-        contradiction=_log_odds(relation.contradiction),
         overlap=premise.overlap,
         new_words=len(new) / max(len(set(own)), 1),
         new_name=not new.isdisjoint(names(claim.text)),

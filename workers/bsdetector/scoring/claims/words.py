@@ -4,9 +4,8 @@ import re
 from functools import lru_cache
 
 from bsdetector.scoring.text.numerals import mark_numerals
-from bsdetector.scoring.text.terms import terms
+from bsdetector.scoring.text.terms import stem, terms
 
-_STEM_LENGTH = 6
 # These are far more often pronouns and connectives than counts.
 _NOT_A_COUNT = re.compile(
     r"\b(?:one|first|second|third)\b(?! (?:hundred|thousand|[mb]illion|seconds?)\b)", re.I
@@ -28,8 +27,3 @@ def names(text: str) -> set[str]:
     """The stems of the words that have a capital, other than the first."""
     text = marked(text)
     return {stem(term.key) for term in terms(text) if term.start and text[term.start].isupper()}
-
-
-def stem(key: str) -> str:
-    """The start of a word. A number or a code stays whole."""
-    return key[:_STEM_LENGTH] if key.isalpha() else key

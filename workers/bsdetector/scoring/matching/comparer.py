@@ -66,8 +66,16 @@ class _Part:
 
 
 def _pair(premise: Answer, hypothesis: Answer) -> Pair:
-    lead = premise.question.lead
-    return f"{lead} {as_sentence(premise.plain)}", f"{lead} {as_sentence(hypothesis.plain)}"
+    """Both answers after the question. Where it is not English, they stand alone if they can.
+
+    In other languages, NLI models see entailment in most texts that open with the same long question.
+    """
+    question = premise.question
+    stand_alone = (
+        not question.is_english and premise.restates_the_question and hypothesis.restates_the_question
+    )
+    lead = "" if stand_alone else f"{question.lead} "
+    return lead + as_sentence(premise.plain), lead + as_sentence(hypothesis.plain)
 
 
 def _parts(answer: Answer, sample: Answer) -> list[_Part]:

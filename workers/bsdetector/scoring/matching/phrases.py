@@ -51,11 +51,17 @@ def overlap(first: Answer, second: Answer) -> float:
     """The share of the shorter answer's words that the other has too, leaving out the question's.
 
     Where an answer has only the question's words, as when it picks one of two, all words count.
+    Only English endings are known, so other languages are compared by stems.
     """
-    one, other = set(first.new_keys), set(second.new_keys)
-    if not one or not other:
-        one, other = set(first.keys), set(second.keys)
-    one, other = ({key.removesuffix("en") for key in keys} for keys in (one, other))  # "beaten" is "beat".
+    question = first.question
+    if question.is_english:
+        one, other, asked = frozenset(first.keys), frozenset(second.keys), question.keys
+    else:
+        one, other, asked = first.stems, second.stems, question.stems
+    if one - asked and other - asked:
+        one, other = one - asked, other - asked
+    # "beaten" is "beat".
+    one, other = (frozenset(key.removesuffix("en") for key in keys) for keys in (one, other))
     return len(one & other) / min(len(one), len(other)) if one and other else 0.0
 
 

@@ -11,8 +11,9 @@ from bsdetector.scoring.replies.structured import canonical_json
 from bsdetector.scoring.replies.thinking import shown_text
 from bsdetector.scoring.text.citations import without_citations
 from bsdetector.scoring.text.numerals import NUMBER, mark_numerals
+from bsdetector.scoring.text.scripts import is_other_language, is_unreadable
 from bsdetector.scoring.text.sentences import as_sentence, sentences
-from bsdetector.scoring.text.terms import Term, terms
+from bsdetector.scoring.text.terms import Term, stem, terms
 from bsdetector_schemas import Reply
 
 # A longer prompt holds context, and words that an answer takes from context do carry the answer.
@@ -85,6 +86,15 @@ class Question:
         """The terms that an answer may repeat without saying anything."""
         return frozenset(term.key for term in terms(mark_numerals(self.text)))
 
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return frozenset(map(stem, self.keys))
+
+    @cached_property
+    def is_english(self) -> bool:
+        """False only where it is clearly in another language."""
+        return not (is_unreadable(self.text) or is_other_language([self.text]))
+
 
 class Answer:
     """A final answer to a question."""
@@ -149,6 +159,15 @@ class Answer:
     def new_keys(self) -> list[str]:
         """The terms that carry the answer: those that are not the question's."""
         return [key for key in self.keys if key not in self.question.keys]
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return frozenset(map(stem, self.keys))
+
+    @cached_property
+    def restates_the_question(self) -> bool:
+        """Whether it has at least half of the question's words, and so can be read alone."""
+        return 2 * len(self.stems & self.question.stems) >= len(self.question.stems) > 0
 
     @cached_property
     def is_open_ended(self) -> bool:

@@ -12,6 +12,7 @@ from bsdetector.scoring.matching.reading import Answer, Question
 from bsdetector.scoring.pairs import Pair, Relations
 from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.text.open_prompts import has_many_answers
+from bsdetector.scoring.text.terms import word_count
 from bsdetector_schemas import Comparison, EvidenceEvent, ScoredPart
 
 UNSURE = 0.6
@@ -58,7 +59,7 @@ class Subject:
     @cached_property
     def has_parts(self) -> bool:
         """Whether there is more to the response than a bare answer, such as "Oslo"."""
-        return len(self.claims) > 1 or len(self.evidence.response.split(None, 3)) > 3
+        return len(self.claims) > 1 or word_count(self.evidence.response) > 3
 
     @cached_property
     def has_many_answers(self) -> bool:

@@ -1,17 +1,14 @@
 """Consistency by claim: a long answer is checked against each sample, as it is against a context."""
 
 from statistics import fmean
-from typing import NamedTuple
 
 import numpy as np
 
-from bsdetector.scoring.claims.source import Premise, Source
+from bsdetector.scoring.claims.findings import ClaimCheck, Finding
+from bsdetector.scoring.claims.source import Source
 from bsdetector.scoring.claims.splitting import Claim
-from bsdetector.scoring.claims.support import is_contradicted
-from bsdetector.scoring.claims.words import stems
-from bsdetector.scoring.matching.details import any_sentence_differs, surely_differ
+from bsdetector.scoring.matching.details import any_sentence_differs
 from bsdetector.scoring.matching.kinds import agreement_by_rule
-from bsdetector.scoring.matching.reading import Answer
 from bsdetector.scoring.pairs import Pair, Relations
 from bsdetector.scoring.paper import rounded
 from bsdetector.scoring.signals.base import UNSURE, Measurement, Signal, Subject
@@ -20,19 +17,12 @@ from bsdetector_schemas import Comparison, ScoredPart
 MOST_PAIRS = 200
 """The limit on what one response's claims send to the NLI model, over all samples."""
 
+_MOST_SEARCHES = 500
+"""The limit on the times that a sample is searched for one of the response's claims."""
 _BRIEF = 4
-_PREMISE_WORDS = 50
 _DOUBTED_SUPPORT = 0.25
 """The mean support that gives a confidence of 0.55. Samples that are silent on a claim give it a third."""
 _DISPUTED = 0.5
-
-
-class _Finding(NamedTuple):
-    """What one sample says of one claim."""
-
-    support: float
-    evidence: str | None = None
-    contradicts: bool = False
 
 
 class ClaimConsistency(Signal):
@@ -58,40 +48,35 @@ class ClaimConsistency(Signal):
 
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
-        self._sources = {sample: Source([sample.text]) for sample in subject.samples}
-        self._ruled = {sample: agreement_by_rule(subject.answer, sample) for sample in self._sources}
-        self._premises: dict[tuple[Claim, Answer], Premise] = {}
-        self._all_are_read = True
-        for claim in subject.claims:
-            for sample, source in self._sources.items():
-                if self._ruled[sample] is not None or source.verbatim(claim):
-                    continue
-                if len(self._premises) == MOST_PAIRS:
-                    self._all_are_read = False
-                elif self._bears_on(claim, premise := source.premise(claim, _PREMISE_WORDS)):
-                    self._premises[claim, sample] = premise
-
-    def _bears_on(self, claim: Claim, premise: Premise) -> bool:
-        """Where there are many good answers, only the same sentence with another detail can tell anything."""
-        if self.subject.has_many_answers:
-            return surely_differ(claim.text, premise.closest)
-        return premise.overlap > 0
+        self._ruled = {each.text: agreement_by_rule(subject.answer, each) for each in set(subject.samples)}
+        texts = dict.fromkeys(each.text for each in subject.samples)
+        sources = {text: Source([text]) for text in texts if self._ruled[text] is None}
+        self._checks = [ClaimCheck(claim, sources, subject.asked) for claim in subject.claims]
+        searches = pairs = 0
+        for check in self._checks:
+            searches += len(check.unsearched)
+            if searches > _MOST_SEARCHES or pairs + len(check.unsearched) > MOST_PAIRS:
+                break
+            check.retrieve()
+            # Where there are many good answers, only a changed detail tells anything.
+            if not subject.has_many_answers:
+                check.choose_pairs()
+                pairs += len(check.pairs)
 
     def pairs(self) -> list[Pair]:
-        return [(premise.text, claim.statement) for (claim, _), premise in self._premises.items()]
+        return [pair for check in self._checks for pair in check.pairs.values()]
 
     def measure(self, relations: Relations) -> Measurement:
         subject = self.subject
         table = [
-            [self._finding(claim, sample, relations) for sample in subject.samples]
-            for claim in subject.claims
+            [self._finding(check, each.text, relations) for each in subject.samples] for check in self._checks
         ]
         parts = [self._part(claim, row) for claim, row in zip(subject.claims, table, strict=True)]
         comparisons = [
             Comparison(
                 answer=sample.text,
                 similarity=not any(each.contradicts for each in column),
-                match=self._ruled[sample] == 1,
+                match=self._ruled[sample.text] == 1,
                 agreement=min(_confidence([each]) for each in column),
             )
             for sample, column in zip(subject.samples, zip(*table, strict=True), strict=True)
@@ -100,27 +85,16 @@ class ClaimConsistency(Signal):
         disputed = (
             subject.evidence.response[worst.start : worst.end] if worst.confidence < _DISPUTED else None
         )
-        flags = {"claims_unread": not self._all_are_read, "many_answers": subject.has_many_answers}
-        return Measurement(worst.confidence, parts, comparisons, disputed, [f for f in flags if flags[f]])
+        is_cut_short = any(check.unsearched for check in self._checks)
+        flags = {"claims_unread": is_cut_short, "many_answers": subject.has_many_answers}
+        value = min(worst.confidence, UNSURE) if is_cut_short else worst.confidence
+        return Measurement(value, parts, comparisons, disputed, [f for f in flags if flags[f]])
 
-    def _finding(self, claim: Claim, sample: Answer, relations: Relations) -> _Finding:
-        source = self._sources[sample]
-        if (ruled := self._ruled[sample]) is not None:
-            return _Finding(ruled, contradicts=not ruled)
-        if copied := source.verbatim(claim):
-            return _Finding(1, copied)
-        own = set(stems(claim.text))
-        own = own - self.subject.asked or own
-        shared = sum(stem in source for stem in own) / max(len(own), 1)
-        if not (premise := self._premises.get((claim, sample))):
-            return _Finding((1 + shared) / 3)
-        relation = relations[premise.text, claim.statement]
-        if surely_differ(claim.text, premise.closest):
-            return _Finding(0, premise.closest, contradicts=True)
-        support = fmean([relation.entailment, 1 - relation.contradiction, shared])
-        return _Finding(support, premise.closest, is_contradicted(premise, relation))
+    def _finding(self, check: ClaimCheck, sample: str, relations: Relations) -> Finding:
+        ruled = self._ruled[sample]
+        return check.finding(sample, relations) if ruled is None else Finding(ruled, contradicts=not ruled)
 
-    def _part(self, claim: Claim, findings: list[_Finding]) -> ScoredPart:
+    def _part(self, claim: Claim, findings: list[Finding]) -> ScoredPart:
         confidence = _confidence(findings)
         if self.subject.has_many_answers and not all(each.contradicts for each in findings):
             confidence = max(confidence, UNSURE)
@@ -129,7 +103,7 @@ class ClaimConsistency(Signal):
         return claim.scored(confidence, telling.evidence)
 
 
-def _confidence(findings: list[_Finding]) -> float:
+def _confidence(findings: list[Finding]) -> float:
     """The mean support as a confidence, and at most the share of samples that do not contradict."""
     support = fmean(each.support for each in findings)
     scaled = float(np.interp(support, [0, _DOUBTED_SUPPORT, 1], [0, 0.55, 1]))

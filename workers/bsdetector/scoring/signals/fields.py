@@ -24,6 +24,7 @@ from bsdetector.scoring.replies.structured import (
     last_json_in,
 )
 from bsdetector.scoring.signals.base import Measurement, Signal, Subject
+from bsdetector.scoring.text.terms import word_count
 from bsdetector_schemas import Comparison, ScoredPart
 
 MOST_PARTS = 200
@@ -241,7 +242,7 @@ def _comparer(difference: Difference) -> PlusComparer | None:
         Answer(encodable(str(text)), question) for text in (difference.field.value, difference.other)
     )
     comparer = PlusComparer(own, other)
-    is_free_text = max(len(own.text.split()), len(other.text.split())) >= _WORDS_IN_FREE_TEXT
+    is_free_text = max(word_count(own.text), word_count(other.text)) >= _WORDS_IN_FREE_TEXT
     return comparer if is_free_text or not comparer.pairs else None
 
 

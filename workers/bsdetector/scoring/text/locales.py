@@ -70,7 +70,7 @@ def _date_in_digits(date: re.Match[str]) -> str:
 
 def _date_in_words(date: re.Match[str]) -> str:
     name = date["month"].lower()
-    month = 0 if _ENGLISH_MONTH.fullmatch(name) else _months().get(name, 0)
+    month = 0 if _ENGLISH_MONTH.fullmatch(name) else months().get(name, 0)
     return _iso(date, date["year"], month, int(date["day"]))
 
 
@@ -92,8 +92,9 @@ def durations() -> dict[str, str]:
 
 
 @cache
-def _months() -> dict[str, int]:
+def months() -> dict[str, int]:
+    """The number of each month's name in other languages, such as 3 for `märz`."""
     from babel.dates import get_month_names
 
     names = (get_month_names("wide", locale=locale) for locale in _MONTH_LOCALES.split())
-    return {name.lower(): number for months in names for number, name in months.items()}
+    return {name.lower(): number for year in names for number, name in year.items()}

@@ -10,6 +10,7 @@ _WORDS = """a an the and of in on at to for by with from as is are was were be b
     had do does did it its this that these those there he she they his her their them him i you we your our
     who whom whose which what when where how why s also called named known answer"""
 FUNCTION_WORDS = frozenset(_WORDS.split())
+_STEM_LENGTH = 6
 # Scripts that are written without spaces are read a character at a time.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(
@@ -18,6 +19,7 @@ _TOKEN = re.compile(
     r"|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
 _NEGATED_VERB = re.compile(r"n't\b|(?<=\bcan)not\b", re.IGNORECASE)
+_UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _ARTICLE = re.compile(r"(?<![a-z] )A [\w⟦]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|(?<![su])s)\Z")
@@ -39,6 +41,19 @@ def terms(marked: str) -> list[Term]:
         is_letter_a = token.group() == "A" and not _ARTICLE.match(marked, token.start())
         found += [Term(key, *token.span()) for key in (["a"] if is_letter_a else _keys(token.group()))]
     return sorted(found, key=lambda term: term.start)
+
+
+def stem(key: str) -> str:
+    """The start of a word, which stands for all its forms in any language. A number or a code stays whole."""
+    return key[:_STEM_LENGTH] if key.isalpha() else key
+
+
+def word_count(text: str) -> int:
+    """The words of a text. In a script without spaces, two characters count as one word."""
+    spaced, letters = _UNSPACED_LETTER.subn(" ", text)
+    if not letters:
+        return len(text.split())
+    return (letters + 1) // 2 + sum(any(map(str.isalnum, word)) for word in spaced.split())
 
 
 def _keys(token: str) -> list[str]:
