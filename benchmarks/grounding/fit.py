@@ -3,6 +3,7 @@
     python -m benchmarks.grounding.fit qa.jsonl summaries.jsonl --also other.jsonl --write
 
 Rows are response events with `context`, `correct`, `group` and `spans` (the wrong parts of the response).
+The package's weights choose which claims the NLI model reads, so run it again after `--write`.
 """
 
 import argparse

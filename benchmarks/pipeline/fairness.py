@@ -5,6 +5,8 @@ import json
 import random
 import statistics
 import time
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from aiokafka import AIOKafkaProducer
@@ -27,22 +29,23 @@ async def run(rig: Rig, files: list[Path], long_rows: int) -> None:
     evidence = await evidence_in(files, Settings(reflections=0, openai_base_url=None, openai_api_key=None))
     dice = random.Random(0)
     dice.shuffle(evidence)
-    long = [each for each in evidence if len(each.response) > _LONG][:long_rows]
-    short = [each for each in evidence if len(each.response) < _SHORT][: (_ONE_LONG_IN - 1) * len(long)]
-    if not long or len(short) < (_ONE_LONG_IN - 1) * len(long):
-        raise SystemExit(
-            f"the files need {_ONE_LONG_IN - 1} short responses for each long one, and a long one"
-        )
+    long = [each for each in evidence if len(each.response) > _LONG]
+    short = [each for each in evidence if len(each.response) < _SHORT]
+    if not long or len(short) < _ONE_LONG_IN - 1:
+        raise SystemExit(f"the files need a long response, and {_ONE_LONG_IN - 1} short ones")
 
-    behind = [(0.1 + n / 4, each) for n, each in enumerate(short[:20])]
+    long = list(islice(_with_swapped_roles(long), long_rows))
+    behind = [(0.1 + n, each) for n, each in enumerate(short[: max(len(long), _ONE_LONG_IN)])]
     waits = await _latencies(rig, [(0, each) for each in long] + behind)
-    burst, worst = max(waits[: len(long)]), max(waits[len(long) :])
-    print(
-        f"behind {len(long)} long responses that take {burst:.1f} s, the slowest of {len(behind)} short ones"
-    )
-    print(f"  takes {1000 * worst:.0f} ms: {worst / burst:.1%} of the burst")
+    burst, waited = max(waits[: len(long)]), waits[len(long) :]
+    print(f"a burst of {len(long)} long responses takes {burst:.1f} s; behind it, one short one a second:")
+    for name, seconds in (("p95", _p95(waited)), ("the slowest", max(waited))):
+        print(f"  {name} of {len(waited)} takes {1000 * seconds:.0f} ms, {seconds / burst:.1%} of the burst")
 
-    seconds = (burst + max(await _latencies(rig, [(0, each) for each in short]))) / _LOAD
+    each_long = burst / len(long)
+    long = long[: len(short) // (_ONE_LONG_IN - 1)]
+    short = short[: len(long) * (_ONE_LONG_IN - 1)]
+    seconds = (each_long * len(long) + max(await _latencies(rig, [(0, each) for each in short]))) / _LOAD
     shorts = [(dice.uniform(0, seconds), each) for each in short]
     alone = _p95(await _latencies(rig, shorts))
     mixed = _p95(
@@ -50,6 +53,17 @@ async def run(rig: Rig, files: list[Path], long_rows: int) -> None:
     )
     print(f"p95 of {len(short)} short responses: {1000 * alone:.0f} ms alone, and {1000 * mixed:.0f} ms")
     print(f"  with 5% long ones at {_LOAD:.0%} load; ratio {mixed / alone:.2f}")
+
+
+def _with_swapped_roles(events: list[EvidenceEvent]) -> Iterator[EvidenceEvent]:
+    """The events, and then each with a long sample as its response, which no cache has seen."""
+    yield from events
+    for place in range(max(len(event.samples) for event in events)):
+        for event in events:
+            if place < len(event.samples) and len((sample := event.samples[place]).answer) > _LONG:
+                samples = list(event.samples)
+                samples[place] = sample.model_copy(update={"text": event.response, "answer": event.response})
+                yield event.model_copy(update={"response": sample.answer, "samples": samples})
 
 
 def _p95(values: list[float]) -> float:
