@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from benchmarks.nli import report
-from benchmarks.nli.fairness import measure_fairness
 from benchmarks.nli.workload import read_records
 from nli_onnx import DEFAULT_MODEL, NliError
 from nli_onnx.cpus import thread_count
@@ -20,8 +19,6 @@ def main() -> None:
             from benchmarks.nli.peers import compare_peers
 
             compare_peers(options, read_records(options.files))
-        elif options.command == "fairness":
-            measure_fairness(options, read_records(options.files))
         else:
             from benchmarks.nli.quality import compare_models
 
@@ -54,12 +51,6 @@ def _parser() -> argparse.ArgumentParser:
     models.add_argument("--models", nargs="+", default=[DEFAULT_MODEL])
     models.add_argument("--precisions", nargs="+", default=["fp32", "int8"], help="drift is from the first")
     models.add_argument("--labelled-pairs", type=Path, help="JSONL with premise, hypothesis and label")
-
-    fairness = commands.add_parser("fairness", parents=[common], help="short responses among long ones")
-    fairness.add_argument("--long", type=Path, required=True, help="JSONL of long responses with samples")
-    fairness.add_argument("--model", default=DEFAULT_MODEL)
-    fairness.add_argument("--responses", type=int, default=400, help="in each stream")
-    fairness.add_argument("--burst", type=int, default=200, help="long responses that arrive at once")
     return parser
 
 
