@@ -7,15 +7,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import Self
+from typing import Generic, Self
 
 from cachetools import LRUCache
 
 from nli_onnx.backlog import Backlog
-from nli_onnx.engine import Engine
+from nli_onnx.engine import BaseEngine, Planned, Request, Result, Verdict
 from nli_onnx.errors import NliError
-from nli_onnx.judgement import Judgement, Probabilities
-from nli_onnx.windows import Plan, Window
+from nli_onnx.windows import Window
 
 _SHORT_REQUEST_TOKENS = 1024
 """A request with no more than this left to compute is short: ten pairs of a few sentences each."""
@@ -26,42 +25,48 @@ _INLINE_CHARS = 5000
 _RECENT_TOKENS = 250_000
 """The tokens of the windows whose verdicts are kept, about 20 MB. Live traffic repeats its short answers."""
 
-_Outcome = tuple[list[Probabilities], float]
+_Outcome = tuple[list[Verdict], float]
 """The verdict of each window of a batch, and the seconds that it took."""
 
 
 @dataclass
-class _Job:
+class _Job(Generic[Verdict]):
     """One window that is queued or running, and how many callers want it."""
 
-    verdict: asyncio.Future[Probabilities]
+    verdict: asyncio.Future[Verdict]
     callers: int = 0
     started: bool = False
 
 
 @dataclass
-class _Queue:
+class _Queue(Generic[Verdict]):
     """The waiting windows and the running batches of the short requests, or of the long ones."""
 
     backlog: Backlog
-    running: set[asyncio.Future[_Outcome]] = field(default_factory=set)
+    running: set[asyncio.Future[_Outcome[Verdict]]] = field(default_factory=set)
 
 
-class Batcher:
-    """Runs the pairs of all callers in shared batches, off the event loop. Use it with `async with`.
+class Batcher(Generic[Request, Verdict, Result]):
+    """Runs the requests of all callers in shared batches, off the event loop. Use it with `async with`.
 
     There is no timer: a batch starts as soon as a lane is idle. Short requests and long ones have lanes of
     their own, which share the cores, so a short one never waits for a long one's batch to end.
-    A pair that is queued, running or was judged lately is not computed again.
+    A window that is queued, running or was judged lately is not computed again.
     `on_batch(pairs, tokens, seconds)` is called on the event loop.
     """
 
-    def __init__(self, engine: Engine, on_batch: Callable[[int, int, float], None] | None = None) -> None:
+    def __init__(
+        self,
+        engine: BaseEngine[Request, Verdict, Result],
+        on_batch: Callable[[int, int, float], None] | None = None,
+    ) -> None:
         self._engine = engine
         self._on_batch = on_batch
-        self._short, self._long = self._queues = [_Queue(Backlog(engine.batch_tokens)) for _ in range(2)]
-        self._jobs: dict[Window, _Job] = {}
-        self._recent = LRUCache[Window, tuple[Probabilities, int]](_RECENT_TOKENS, getsizeof=itemgetter(1))
+        self._short, self._long = self._queues = [
+            _Queue[Verdict](Backlog(engine.batch_tokens)) for _ in range(2)
+        ]
+        self._jobs: dict[Window, _Job[Verdict]] = {}
+        self._recent = LRUCache[Window, tuple[Verdict, int]](_RECENT_TOKENS, getsizeof=itemgetter(1))
         self._pool: ThreadPoolExecutor | None = None
         self._planning = asyncio.Lock()
 
@@ -81,8 +86,8 @@ class Batcher:
         if running := self._short.running | self._long.running:
             await asyncio.wait(running)
 
-    async def predict(self, pairs: Sequence[tuple[str, str]]) -> list[Judgement]:
-        """One judgement for each (premise, hypothesis). Cancelling drops work that no one else wants."""
+    async def predict(self, pairs: Sequence[Request]) -> list[Result]:
+        """One result for each of the engine's requests. Cancelling drops work that no one else wants."""
         plans = await self._plan(pairs)
         if self._pool is None:
             raise _closed()
@@ -97,13 +102,13 @@ class Batcher:
         verdicts.update({window: job.verdict.result() for window, job in jobs.items()})
         return [plan.judge([verdicts[window] for window in plan.windows]) for plan in plans]
 
-    async def _plan(self, pairs: Sequence[tuple[str, str]]) -> list[Plan]:
-        if sum(map(len, {text for pair in pairs for text in pair})) <= _INLINE_CHARS:
+    async def _plan(self, pairs: Sequence[Request]) -> Sequence[Planned[Verdict, Result]]:
+        if sum(map(len, {text for pair in pairs for text in self._engine.texts(pair)})) <= _INLINE_CHARS:
             return self._engine.plan(pairs)
         async with self._planning:  # each further thread would take turns from the event loop
             return await asyncio.to_thread(self._engine.plan, pairs)
 
-    def _join(self, windows: set[Window]) -> dict[Window, _Job]:
+    def _join(self, windows: set[Window]) -> dict[Window, _Job[Verdict]]:
         loop = asyncio.get_running_loop()
         self._jobs.update({window: _Job(loop.create_future()) for window in windows - self._jobs.keys()})
         jobs = {window: self._jobs[window] for window in windows}
@@ -116,7 +121,7 @@ class Batcher:
             loop.call_soon(self._dispatch)
         return jobs
 
-    def _leave(self, jobs: dict[Window, _Job]) -> None:
+    def _leave(self, jobs: dict[Window, _Job[Verdict]]) -> None:
         unwanted = []
         for window, job in jobs.items():
             job.callers -= 1
@@ -140,11 +145,13 @@ class Batcher:
                 queue.running.add(run)
                 run.add_done_callback(functools.partial(self._finish, queue, batch))
 
-    def _timed_run(self, batch: list[Window]) -> _Outcome:
+    def _timed_run(self, batch: list[Window]) -> _Outcome[Verdict]:
         start = time.perf_counter()
         return self._engine.run(batch), time.perf_counter() - start
 
-    def _finish(self, queue: _Queue, batch: list[Window], run: asyncio.Future[_Outcome]) -> None:
+    def _finish(
+        self, queue: _Queue[Verdict], batch: list[Window], run: asyncio.Future[_Outcome[Verdict]]
+    ) -> None:
         queue.running.discard(run)
         jobs = [self._jobs.pop(window) for window in batch]
         self._dispatch()
@@ -160,7 +167,7 @@ class Batcher:
             self._on_batch(len(batch), sum(map(len, batch)), seconds)
 
 
-def _fail(job: _Job, error: BaseException) -> None:
+def _fail(job: _Job[Verdict], error: BaseException) -> None:
     job.verdict.set_exception(error)
     job.verdict.exception()  # a caller reads only its first failure: stop asyncio from logging the rest
 

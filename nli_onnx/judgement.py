@@ -1,6 +1,10 @@
 """What the model says about one (premise, hypothesis) pair."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 LABELS = ("contradiction", "entailment", "neutral")
 
@@ -21,3 +25,10 @@ class Judgement:
     neutral: float
     windowed: bool = False
     truncated: bool = False
+
+
+def softmax(logits: NDArray[Any]) -> NDArray[np.float64]:
+    """Each row of logits as probabilities."""
+    odds: NDArray[np.float64] = np.exp(logits.astype(np.float64) - logits.max(axis=1, keepdims=True))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds

@@ -5,11 +5,18 @@ import os
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Literal
 
 from nli_onnx.errors import NliError, first_line
 
 FORMAT_VERSION = 1
 PRECISIONS = ("fp32", "int8", "fp16")
+
+Task = Literal["nli", "checker"]
+NAMES: dict[Task, str] = {"nli": "NLI model", "checker": "checker"}
+
+CHECKER_FOLDER = "checker"
+"""Where `bsdetector export -o` puts the checker, within the NLI model's folder."""
 
 MANIFEST_FILE = "manifest.json"
 GRAPH_FILE = "model.onnx"
@@ -44,12 +51,16 @@ class Manifest:
     sep_id: int
     known_pairs: list[KnownPair]
     file_sizes: dict[str, int]
+    task: Task = "nli"
+    """It is written for a checker only, so that an NLI model's folder has the keys of its format."""
 
     def write(self, folder: Path) -> None:
         """Writes the manifest, and the checksums of the files that are in the folder."""
         checksums = {name: checksum(folder / name) for name in FILES}
         (folder / CHECKSUMS_FILE).write_text(json.dumps(checksums, indent=2) + "\n", encoding="utf-8")
         content = {"format_version": FORMAT_VERSION, **asdict(self)}
+        if self.task == "nli":
+            del content["task"]
         (folder / MANIFEST_FILE).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 
 
@@ -57,10 +68,12 @@ def is_exported(folder: Path) -> bool:
     return os.path.isfile(folder / MANIFEST_FILE)  # unlike Path.is_file, never raises
 
 
-def read_manifest(folder: Path) -> Manifest:
-    """Raises `NliError` unless the folder holds a whole model in a format that this version reads."""
+def read_manifest(folder: Path, task: Task = "nli") -> Manifest:
+    """Raises `NliError` unless the folder holds a whole model for the task, in a known format."""
     if not is_exported(folder):
-        raise NliError(f"{folder} is not an exported NLI model: make one with `bsdetector export -o DIR`.")
+        raise NliError(
+            f"{folder} is not an exported {NAMES[task]}: make one with `bsdetector export -o DIR`."
+        )
     try:
         content = json.loads((folder / MANIFEST_FILE).read_text(encoding="utf-8"))
         version = content.pop("format_version")
@@ -74,6 +87,8 @@ def read_manifest(folder: Path) -> Manifest:
         _check_content(manifest, folder)
     except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
         raise damaged(folder, error) from error
+    if manifest.task != task:
+        raise NliError(f"{folder} holds no {NAMES[task]}: make one with `bsdetector export -o DIR`.")
     return manifest
 
 
@@ -100,9 +115,7 @@ def checksum(path: Path) -> str:
 
 
 def damaged(folder: Path, cause: BaseException) -> NliError:
-    return NliError(
-        f"The NLI model in {folder} is damaged ({first_line(cause)}): delete it and export again."
-    )
+    return NliError(f"The model in {folder} is damaged ({first_line(cause)}): delete it and export again.")
 
 
 def _check_content(manifest: Manifest, folder: Path) -> None:

@@ -14,12 +14,22 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from nli_onnx.errors import NliError, first_line
-from nli_onnx.manifest import CHECKSUMS_FILE, FILES, MANIFEST_FILE, PRECISIONS, is_exported, read_manifest
+from nli_onnx.manifest import (
+    CHECKER_FOLDER,
+    CHECKSUMS_FILE,
+    FILES,
+    MANIFEST_FILE,
+    NAMES,
+    PRECISIONS,
+    Task,
+    is_exported,
+    read_manifest,
+)
 from nli_onnx.session import choose_device
 
 DEFAULT_MODEL = "cross-encoder/nli-deberta-v3-base"
 
-_RECIPE = 3
+RECIPE = 3
 """Part of a cached model's name. Raise it when an export's numbers or speed change."""
 
 _HUB_NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?", re.ASCII)
@@ -41,12 +51,11 @@ def resolve_model(
     folder is exported into `cache_dir` once, however many processes ask at the same time. If that
     fails, the export that an earlier version left there serves.
     """
-    wanted = _choose_precision(precision, device)
+    wanted = choose_precision(precision, device)
     folder = Path(os.path.expanduser(model))
     if not is_exported(folder):
         folder = _cached(model, cache_dir.expanduser(), wanted, progress, or_fp32=precision == "auto")
-    if precision != "auto" and (found := read_manifest(folder).precision) != precision:
-        raise NliError(f"{folder} was exported as {found}, not {precision}: use the precision auto.")
+    require_precision(folder, precision, "nli")
     return folder
 
 
@@ -57,17 +66,20 @@ def export_model(model: str, out: Path, precision: str, progress: Progress | Non
     original, which is run through optimum if the `export` extra is installed.
     """
     folder = out.expanduser().resolve()
-    wanted = _choose_precision(precision, "auto")
-    _export(model, folder, wanted, progress, replace=True, or_fp32=precision == "auto", thorough=True)
+    wanted = choose_precision(precision, "auto")
+    options = {"or_fp32": precision == "auto", "thorough": True}
+    export_under_lock("nli", _source(model), folder, wanted, progress, replace=True, **options)
     return out.expanduser()
 
 
 def _cached(model: str, cache_dir: Path, precision: str, progress: Progress | None, *, or_fp32: bool) -> Path:
     name = f"{_cache_name(_source(model))}-{precision}"
-    folder, earlier = cache_dir / f"{name}-r{_RECIPE}", cache_dir / f"{name}-r{_RECIPE - 1}"
+    folder, earlier = cache_dir / f"{name}-r{RECIPE}", cache_dir / f"{name}-r{RECIPE - 1}"
     try:
         if not is_exported(folder):
-            _export(model, folder, precision, progress, replace=False, or_fp32=or_fp32)
+            export_under_lock(
+                "nli", _source(model), folder, precision, progress, replace=False, or_fp32=or_fp32
+            )
     except NliError:
         if is_exported(earlier):
             return earlier
@@ -75,7 +87,14 @@ def _cached(model: str, cache_dir: Path, precision: str, progress: Progress | No
     return folder
 
 
-def _choose_precision(precision: str, device: str) -> str:
+def require_precision(folder: Path, precision: str, task: Task) -> None:
+    """Raises `NliError` unless the export in the folder has that precision, or it is `auto`."""
+    if precision != "auto" and (found := read_manifest(folder, task).precision) != precision:
+        raise NliError(f"{folder} was exported as {found}, not {precision}: use the precision auto.")
+
+
+def choose_precision(precision: str, device: str) -> str:
+    """The precision itself, or for `auto` the one that suits the device."""
     if precision not in ("auto", *PRECISIONS):
         raise NliError(f"Unknown NLI precision {precision!r}: use one of auto, {', '.join(PRECISIONS)}.")
     on_cuda = choose_device(device, precision) == "cuda"
@@ -108,11 +127,17 @@ def _cache_name(source: str) -> str:
     return f"{folder.name}-{hashlib.sha256(ascii(state).encode()).hexdigest()[:12]}"
 
 
-def _export(
-    model: str, folder: Path, precision: str, progress: Progress | None, *, replace: bool, **options: bool
+def export_under_lock(
+    task: Task,
+    source: str,
+    folder: Path,
+    precision: str,
+    progress: Progress | None,
+    *,
+    replace: bool,
+    **options: bool,
 ) -> None:
-    """Exports under a lock. `options` are those of `nli_onnx.export.pipeline.build`."""
-    source = _source(model)
+    """Exports in a process of its own. `options` are those of the task's `build` in `nli_onnx.export`."""
     report = progress or (lambda _: None)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -120,20 +145,22 @@ def _export(
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            report(f"Waiting for another process to export {model}")
+            report(f"Waiting for another process to export the {NAMES[task]}")
             lock.acquire()
         try:
             if replace or not is_exported(folder):
-                _build_and_swap(source, folder, precision, report, **options)
+                _build_and_swap(task, source, folder, precision, report, **options)
         finally:
             lock.release()
     except OSError as error:
         raise NliError(f"Cannot export to {folder} ({first_line(error)}): choose another folder.") from error
 
 
-def _build_and_swap(source: str, folder: Path, precision: str, report: Progress, **options: bool) -> None:
+def _build_and_swap(
+    task: Task, source: str, folder: Path, precision: str, report: Progress, **options: bool
+) -> None:
     present = {path.name for path in folder.iterdir()} if folder.exists() else set()
-    if present and not {MANIFEST_FILE} <= present <= {MANIFEST_FILE, CHECKSUMS_FILE, *FILES}:
+    if present and not {MANIFEST_FILE} <= present <= {MANIFEST_FILE, CHECKSUMS_FILE, CHECKER_FOLDER, *FILES}:
         raise NliError(f"{folder} holds other files than an exported model: choose an empty or new folder.")
     prefix = f".{folder.name}.partial-"
     for path in folder.parent.iterdir():
@@ -142,15 +169,19 @@ def _build_and_swap(source: str, folder: Path, precision: str, report: Progress,
     with tempfile.TemporaryDirectory(prefix=prefix, dir=folder.parent) as scratch:
         built = Path(scratch, "new")
         built.mkdir()
-        _run_exporter(source, built, precision, report, **options)
+        _run_exporter(task, source, built, precision, report, **options)
+        if task == "nli" and CHECKER_FOLDER in present:  # It is replaced by an export of its own.
+            (folder / CHECKER_FOLDER).rename(built / CHECKER_FOLDER)
         if folder.exists():
             folder.rename(Path(scratch, "old"))
         built.rename(folder)
 
 
-def _run_exporter(source: str, folder: Path, precision: str, report: Progress, **options: bool) -> None:
+def _run_exporter(
+    task: Task, source: str, folder: Path, precision: str, report: Progress, **options: bool
+) -> None:
     """The child writes one JSON message a line, and exits when its stdin closes: it cannot outlive us."""
-    arguments = json.dumps([source, str(folder), precision, options])
+    arguments = json.dumps([task, source, str(folder), precision, options])
     command = [sys.executable, "-P", "-m", "nli_onnx.export", arguments]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     # The threads of numpy and torch spin while they wait for each other: very slow when cores are shared.

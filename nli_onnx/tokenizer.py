@@ -41,6 +41,13 @@ class Tokenizer:
             return ids
         return [piece for token_id in ids for piece in self._spelled_out.get(token_id, [token_id])]
 
+    def encode_with_offsets(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """The same ids, and where each one's characters stand in the text."""
+        encoding = self._tokenizer.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
+        pieces = [self._spelled_out.get(token_id, [token_id]) for token_id in encoding.ids]
+        offsets = [span for span, each in zip(encoding.offsets, pieces, strict=True) for _ in each]
+        return [piece for each in pieces for piece in each], offsets
+
     def _ids(self, text: str) -> list[int]:
         ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False).ids
         return ids

@@ -1,4 +1,4 @@
-"""Real parts for every test: Apache Kafka, an exported DeBERTa, and an HTTP LLM on loopback."""
+"""Real parts for every test: Apache Kafka, an exported DeBERTa, the checker, and an HTTP LLM on loopback."""
 
 import os
 from types import SimpleNamespace
@@ -7,7 +7,7 @@ import pytest
 
 from bsdetector.kafka.local import LocalKafka
 from bsdetector.settings import Settings
-from nli_onnx import Batcher, Engine, resolve_model
+from nli_onnx import DEFAULT_CHECKER, Batcher, Check, Checker, Engine, resolve_checker, resolve_model
 from tests.support.cluster import Cluster
 from tests.support.fake_llm import FakeLlm
 
@@ -32,7 +32,18 @@ def machine():
 
 
 @pytest.fixture(scope="session")
-def nli_folder(machine):
+def checker_folder(machine):
+    return resolve_checker(DEFAULT_CHECKER, cache_dir=machine.models_dir, precision="int8", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def checker(checker_folder):
+    return Checker(checker_folder, device="cpu", threads=1)
+
+
+@pytest.fixture(scope="session")
+def nli_folder(machine, checker_folder):
+    """The checker is in the cache by then, so that no process which a test waits for has to export it."""
     return resolve_model(SMALL_NLI_MODEL, cache_dir=machine.models_dir, precision="int8", device="cpu")
 
 
@@ -42,9 +53,12 @@ def engine(nli_folder):
 
 
 @pytest.fixture
-async def nli(engine):
-    async with Batcher(engine) as batcher:
-        yield batcher
+async def nli(engine, checker):
+    """Takes pairs for the NLI model, or checks for the checker."""
+    async with Batcher(engine) as pairs, Batcher(checker) as checks:
+        yield SimpleNamespace(
+            predict=lambda some: (checks if isinstance(some[0], Check) else pairs).predict(some)
+        )
 
 
 @pytest.fixture(scope="session")

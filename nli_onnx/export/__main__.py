@@ -4,13 +4,14 @@ import json
 import os
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from nli_onnx.errors import NliError, first_line
 
 
 def main() -> int:
-    source, folder, precision, options = json.loads(sys.argv[1])
+    task, source, folder, precision, options = json.loads(sys.argv[1])
     # Whatever libraries print goes to stderr, which the parent keeps to itself.
     messages = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -20,9 +21,9 @@ def main() -> int:
         print(json.dumps(message), file=messages, flush=True)
 
     try:
-        send(progress=f"Loading {source}")
-        from nli_onnx.export.pipeline import build
+        from nli_onnx.export import checker, pipeline
 
+        build: Callable[..., None] = checker.build if task == "checker" else pipeline.build
         build(source, Path(folder), precision, lambda step: send(progress=step), **options)
     except NliError as error:
         send(error=str(error))

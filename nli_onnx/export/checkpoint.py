@@ -96,12 +96,12 @@ class Checkpoint:
         return matrix, (1 - matrix.sum(axis=0)) * _NEVER
 
 
-def fetch(name: str) -> Checkpoint:
+def fetch(name: str, revision: str | None = None) -> Checkpoint:
     """Downloads what the lean graph needs of a hub model, or reads a folder. Raises `NliError`."""
     try:
-        checkpoint = _read(name, [_CONFIG_FILE])
+        checkpoint = _read(name, revision, [_CONFIG_FILE])
         checkpoint.label_map()
-        return _read(name, list(_FILES)) if checkpoint.is_deberta_v3 else checkpoint
+        return _read(name, revision, list(_FILES)) if checkpoint.is_deberta_v3 else checkpoint
     except (OSError, ValueError) as error:
         raise cannot_load(name, error) from error
 
@@ -112,8 +112,8 @@ def cannot_load(name: str, error: BaseException) -> NliError:
     )
 
 
-def _read(name: str, files: list[str]) -> Checkpoint:
+def _read(name: str, revision: str | None, files: list[str]) -> Checkpoint:
     is_local = Path(name).is_absolute()
-    folder = Path(name if is_local else snapshot_download(name, allow_patterns=files))
+    folder = Path(name if is_local else snapshot_download(name, revision=revision, allow_patterns=files))
     config = json.loads((folder / _CONFIG_FILE).read_bytes())
     return Checkpoint(name, folder, config, revision=None if is_local else folder.name)

@@ -91,10 +91,7 @@ def to_int8(
         for number, layer in enumerate(model.layers, 1):
             report(f"Quantising layer {number} of {len(model.layers)}")
             _write_observed(model, layer, scratch)
-            feeds = [
-                {"hidden": hidden, "attention_mask": batch["attention_mask"]}
-                for hidden, batch in zip(states, batches, strict=True)
-            ]
+            feeds = [{"hidden": hidden, **batch} for hidden, batch in zip(states, batches, strict=True)]
             states, *inputs = _run(scratch, feeds)
             if len(converting) == threads:
                 layers.append(converting.popleft().result())
@@ -114,9 +111,10 @@ def _write_observed(model: Deberta, layer: Layer, folder: Path) -> None:
         return add
 
     qkv, out, up, down = map(observed, exact_parts(layer))
-    layer = replace(layer, qkv=qkv, out=out, feed_forward=lambda g, rows: down(g, g.Gelu(up(g, rows))))
+    watched = replace(layer, qkv=qkv, out=out, feed_forward=lambda g, rows: down(g, g.Gelu(up(g, rows))))
     g = Graph(folder)
-    output = layer(g, g.input("hidden", np.float32, ["tokens", "width"]), model.attend(g))
+    hidden = g.input("hidden", np.float32, ["tokens", "width"])
+    output = watched(g, *model.seen_by(layer, g, hidden, model.attend(g)))
     g.save({f"output{number}": value for number, value in enumerate([output, *seen])})
 
 

@@ -2,7 +2,8 @@
 
 - Dense layers see no padding: see `attention`.
 - The keys and queries of relative positions do not depend on the text, so they are computed here, once.
-- Only the first token is classified, so the last layer computes no other.
+- Only the first token is classified, so the last layer computes no other. A checker's last layer
+  leaves out the premise.
 
 Each part holds its weights, and adds its operators to a graph when it is called.
 """
@@ -19,6 +20,8 @@ from nli_onnx.export.checkpoint import Checkpoint
 from nli_onnx.export.graph import Array, Graph, Value, element_type
 
 Part = Callable[[Graph, Value], Value]
+
+_IDS, _MASK = "input_ids", "attention_mask"
 
 
 @dataclass
@@ -62,7 +65,7 @@ class FeedForward:
 
 @dataclass
 class Layer:
-    """One encoder layer. The last one gives one row for each pair, the others one for each token."""
+    """One encoder layer. It gives one row for each token, or with `first_only` one for each pair."""
 
     qkv: Part
     positions: Positions
@@ -70,10 +73,10 @@ class Layer:
     attention_norm: Norm
     feed_forward: Part
     output_norm: Norm
-    is_last: bool
+    first_only: bool
 
     def __call__(self, g: Graph, hidden: Value, attention: Attention) -> Value:
-        if self.is_last:
+        if self.first_only:
             context = attention.from_first_tokens(self.qkv(g, hidden), self.positions)
             hidden = g.Gather(hidden, attention.first_tokens)
         else:
@@ -92,28 +95,42 @@ class Deberta:
     layers: list[Layer]
     head: FeedForward
     attention: type[Attention] = Attention
+    separator: int | None = None
+    """If given, the last layer sees only the tokens from the first with this id on, and each gets logits."""
 
     def write(self, folder: Path) -> Path:
         """Writes the graph and its weights, and returns the graph's file."""
         g = Graph(folder)
         hidden, attention = self.embed(g)
         for layer in self.layers:
-            hidden = layer(g, hidden, attention)
+            hidden = layer(g, *self.seen_by(layer, g, hidden, attention))
         return g.save({"logits": self.head(g, g.Cast(hidden, to=element_type(np.float32)))})
 
     def embed(self, g: Graph) -> tuple[Value, Attention]:
         """Adds the model's inputs to the graph, and returns those of the first layer."""
-        input_ids = g.input("input_ids", np.int64, ["batch", "length"])
         attention = self.attend(g)
-        rows = g.Gather(self.embeddings, g.Gather(g.Reshape(input_ids, [-1]), attention.real_tokens))
+        rows = g.Gather(self.embeddings, g.Gather(g.Reshape(_IDS, [-1]), attention.real_tokens))
         return self.embedding_norm(
             g, g.Cast(rows, to=element_type(self.embedding_norm.weight.dtype))
         ), attention
 
     def attend(self, g: Graph) -> Attention:
-        """Adds the attention mask to the graph's inputs."""
-        mask = g.input("attention_mask", np.int64, ["batch", "length"])
-        return self.attention(g, mask, self.buckets, self.layers[0].positions)
+        """Adds the token ids and the attention mask to the graph's inputs."""
+        for name in (_IDS, _MASK):
+            g.input(name, np.int64, ["batch", "length"])
+        return self.attention(g, _MASK, self.buckets, self.layers[0].positions)
+
+    def seen_by(self, layer: Layer, g: Graph, hidden: Value, attention: Attention) -> tuple[Value, Attention]:
+        """The rows that a layer reads, of those that the one before gives, and the attention among them."""
+        if self.separator is None or layer is not self.layers[-1]:
+            return hidden, attention
+        integer = element_type(np.int64)
+        separators = g.CumSum(g.Cast(g.Equal(_IDS, self.separator), to=integer), 1)
+        is_read = g.Mul(g.Cast(g.Greater(separators, 0), to=integer), _MASK)
+        rows = g.Reshape(g.NonZero(g.Gather(g.Reshape(is_read, [-1]), attention.real_tokens)), [-1])
+        counts = g.ReduceSum(is_read, [1])
+        mask = g.Cast(g.Less(g.Range(0, g.ReduceMax(counts, keepdims=0), 1), counts), to=integer)
+        return g.Gather(hidden, rows), self.attention(g, mask, self.buckets, layer.positions)
 
 
 def read_deberta(checkpoint: Checkpoint) -> Deberta:
@@ -146,7 +163,7 @@ def _layer(checkpoint: Checkpoint, number: int, positions: Array) -> Layer:
     query, key, value = (
         _dense(checkpoint, f"{name}.attention.self.{part}_proj") for part in ("query", "key", "value")
     )
-    scale = 1 / math.sqrt(3 * len(query.bias) / heads)
+    scale = query_scale(len(query.bias), heads)
     query = Dense(query.weight * scale, query.bias * scale)
 
     def by_head(dense: Dense) -> Array:
@@ -163,8 +180,13 @@ def _layer(checkpoint: Checkpoint, number: int, positions: Array) -> Layer:
             _dense(checkpoint, f"{name}.intermediate.dense"), _dense(checkpoint, f"{name}.output.dense")
         ),
         output_norm=_norm(checkpoint, f"{name}.output"),
-        is_last=number == checkpoint.config["num_hidden_layers"] - 1,
+        first_only=number == checkpoint.config["num_hidden_layers"] - 1,
     )
+
+
+def query_scale(width: int, heads: int) -> float:
+    """What the queries are multiplied by, once and for all. A score has three terms."""
+    return 1 / math.sqrt(3 * width / heads)
 
 
 def _dense(checkpoint: Checkpoint, name: str) -> Dense:

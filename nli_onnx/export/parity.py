@@ -4,14 +4,16 @@ import json
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from nli_onnx.engine import Engine, softmax
+from nli_onnx.engine import BaseEngine
 from nli_onnx.errors import NliError
 from nli_onnx.export.checkpoint import Checkpoint
 from nli_onnx.export.graph import Array
 from nli_onnx.export.texts import Pair
+from nli_onnx.judgement import softmax
 from nli_onnx.manifest import KnownPair
 from nli_onnx.session import open_session
 
@@ -54,18 +56,15 @@ def for_self_check(answers: Sequence[KnownPair]) -> list[KnownPair]:
     return [short[index] for index in best if table[index].max() >= table.max() - _SURE_MARGIN]
 
 
-def check_parity(folder: Path, precision: str, answers: Sequence[KnownPair]) -> float:
+def check_parity(engine: BaseEngine[Any, Any, Any], precision: str, answers: Sequence[KnownPair]) -> float:
     """Returns the mean drift on this machine. Raises `NliError` if it is more than the precision allows."""
-    engine = Engine(folder)
-    judgements = engine.predict([(answer.premise, answer.hypothesis) for answer in answers])
-    found = np.array([(each.contradiction, each.entailment, each.neutral) for each in judgements])
-    drift = np.abs(found - _table(answers)).max(axis=1)
+    drift = engine.drift(answers)
     mean_limit, worst_limit = _TOLERANCE[precision]
     if drift.mean() > mean_limit or drift.max() > worst_limit:
         advice = "report it as a bug" if precision == "fp32" else "use the precision fp32"
         raise NliError(
-            f"{engine.version} drifts from PyTorch by {drift.mean():.4f} on average and {drift.max():.4f} "
-            f"at most, and the limits are {mean_limit} and {worst_limit}: {advice}."
+            f"{engine.version} drifts from the original by {drift.mean():.4f} on average and "
+            f"{drift.max():.4f} at most, and the limits are {mean_limit} and {worst_limit}: {advice}."
         )
     return float(drift.mean())
 

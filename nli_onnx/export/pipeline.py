@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tokenizers import Tokenizer as FastTokenizer
 
-from nli_onnx.engine import padded
+from nli_onnx.engine import Engine, padded
 from nli_onnx.errors import NliError
 from nli_onnx.export import parity, texts
 from nli_onnx.export.checkpoint import Checkpoint, fetch
@@ -45,6 +45,7 @@ def build(
     `thorough` compares with optimum's export, if it is installed, even where logits were recorded.
     Raises `NliError` if the model does not suit, or the result drifts.
     """
+    report(f"Loading {name}")
     checkpoint = fetch(name)
     pairs = texts.check_pairs(multilingual=checkpoint.is_multilingual)
     if checkpoint.is_deberta_v3:
@@ -69,7 +70,7 @@ def build(
         file_sizes={file: (folder / file).stat().st_size for file in FILES},
     ).write(folder)
     report(f"Comparing with {reference}")
-    drift = parity.check_parity(folder, precision, answers)
+    drift = parity.check_parity(Engine(folder), precision, answers)
     report(f"Matches {reference}: probabilities differ by {drift:.4f} on average")
 
 
@@ -96,10 +97,10 @@ def _write_lean(
     model = read_deberta(checkpoint)
     if logits is None:
         model.write(scratch)
-        reference, logits = "its own fp32 graph", parity.graph_logits(scratch, _batches(tokenizer, pairs))
+        reference, logits = "its own fp32 graph", parity.graph_logits(scratch, batches_of(tokenizer, pairs))
     if precision == "int8":
         calibration = texts.calibration_pairs(multilingual=checkpoint.is_multilingual)
-        model = to_int8(model, _batches(tokenizer, calibration), scratch, report)
+        model = to_int8(model, batches_of(tokenizer, calibration), scratch, report)
     elif precision == "fp16":
         model = to_fp16(model)
     report("Writing the ONNX graph")
@@ -133,7 +134,8 @@ def _load_source(checkpoint: Checkpoint, reason: str = "") -> "Source":
     return load_source(checkpoint)
 
 
-def _batches(tokenizer: Tokenizer, pairs: Sequence[texts.Pair]) -> list[dict[str, Array]]:
+def batches_of(tokenizer: Tokenizer, pairs: Sequence[texts.Pair]) -> list[dict[str, Array]]:
+    """The pairs as a model's inputs."""
     return [
         padded([tokenizer.template.window(*map(tokenizer.encode, pair)) for pair in batch])
         for batch in texts.in_batches(pairs)

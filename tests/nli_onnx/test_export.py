@@ -12,7 +12,6 @@ import transformers
 from safetensors.numpy import save_file
 
 from nli_onnx import Engine, NliError
-from nli_onnx.engine import softmax
 from nli_onnx.export import parity, pipeline, texts
 from nli_onnx.export.attention import position_buckets
 from nli_onnx.export.checkpoint import fetch
@@ -21,6 +20,7 @@ from nli_onnx.export.graph import Graph
 from nli_onnx.export.lean import Dense, Norm, read_deberta
 from nli_onnx.export.rounding import round_weights
 from nli_onnx.export.source import load_source
+from nli_onnx.judgement import softmax
 from nli_onnx.session import open_session
 from tests.nli_onnx.checkpoints import variant
 
@@ -89,12 +89,12 @@ def test_recorded_logits_are_pytorchs_and_only_for_the_same_files(checkpoint, or
         assert len(entry["logits"]) == len(texts.check_pairs(multilingual="multilingual" in name))
 
 
-def test_a_model_that_drifts_is_refused(checkpoint, nli_folder):
+def test_a_model_that_drifts_is_refused(checkpoint, engine):
     answers = parity.as_answers(texts.check_pairs(), parity.recorded_logits(checkpoint))[:16]
-    assert parity.check_parity(nli_folder, "int8", answers) < 0.02
+    assert parity.check_parity(engine, "int8", answers) < 0.02
     answers[0] = replace(answers[0], probabilities=np.roll(answers[0].probabilities, 1).tolist())
-    with pytest.raises(NliError, match=r"drifts from PyTorch.*fp32"):
-        parity.check_parity(nli_folder, "int8", answers)
+    with pytest.raises(NliError, match=r"drifts from the original.*fp32"):
+        parity.check_parity(engine, "int8", answers)
 
 
 def test_no_int8_weights_can_saturate_avx2(nli_folder):
