@@ -1,8 +1,8 @@
 # docker build -t bsdetector:0.1.0 .
 # docker build -t bsdetector:0.1.0-cuda --target cuda .
 #
-# The NLI model is exported while the image is built, so the image needs neither torch nor a model hub.
-# Choose another with --build-arg NLI_MODEL=cross-encoder/nli-deberta-v3-large
+# The NLI model and the checker are exported while the image is built, so it needs neither torch nor a model hub.
+# Choose another NLI model with --build-arg NLI_MODEL=cross-encoder/nli-deberta-v3-large
 # Leave out the logins that you do not need with --build-arg EXTRAS=oidc
 ARG PYTHON_IMAGE=python:3.11-slim-bookworm
 ARG NLI_MODEL=cross-encoder/nli-deberta-v3-base
@@ -22,12 +22,14 @@ RUN --mount=type=cache,target=/root/.cache \
 FROM exporter AS model-cpu
 ARG NLI_MODEL
 RUN --mount=type=cache,target=/root/.cache \
-    /build/exporter/bin/bsdetector export --nli-model "$NLI_MODEL" --precision int8 -o /build/model
+    /build/exporter/bin/bsdetector export --nli-model "$NLI_MODEL" --checker-model bsdetector-checker \
+    --precision int8 -o /build/model
 
 FROM exporter AS model-cuda
 ARG NLI_MODEL
 RUN --mount=type=cache,target=/root/.cache \
-    /build/exporter/bin/bsdetector export --nli-model "$NLI_MODEL" --precision fp16 -o /build/model
+    /build/exporter/bin/bsdetector export --nli-model "$NLI_MODEL" --checker-model bsdetector-checker \
+    --precision fp16 -o /build/model
 
 FROM wheel AS packages-cpu
 ARG EXTRAS=oidc,msk,azure
@@ -46,6 +48,7 @@ ENV PATH=/opt/bsdetector/venv/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     ORT_DISABLE_TELEMETRY=1 \
     BSDETECTOR_NLI_MODEL=/opt/bsdetector/model \
+    BSDETECTOR_CHECKER_MODEL=/opt/bsdetector/model/checker \
     BSDETECTOR_HTTP_HOST=0.0.0.0 \
     BSDETECTOR_HTTP_PORT=9464
 USER 10001:10001
@@ -61,5 +64,6 @@ COPY --from=model-cuda /build/model /opt/bsdetector/model
 FROM runtime AS cpu
 COPY --from=packages-cpu /opt/bsdetector/venv /opt/bsdetector/venv
 COPY --from=model-cpu /build/model /opt/bsdetector/model
-# Loading checks the model against known answers, here with the packages and the user that will run it.
-RUN python -c "import nli_onnx, pathlib; nli_onnx.Engine(pathlib.Path('/opt/bsdetector/model'), device='cpu')"
+# Loading checks each model against known answers, here with the packages and the user that will run it.
+RUN python -c "import nli_onnx; nli_onnx.Engine('/opt/bsdetector/model', device='cpu'); \
+    nli_onnx.Checker('/opt/bsdetector/model/checker', device='cpu')"

@@ -14,6 +14,7 @@ x-worker: &worker
   environment:
     BSDETECTOR_KAFKA_BOOTSTRAP: kafka:19092
     BSDETECTOR_NLI_MODEL: /opt/bsdetector/model
+    BSDETECTOR_CHECKER_MODEL: /opt/bsdetector/model/checker
     BSDETECTOR_HTTP_HOST: 0.0.0.0
     BSDETECTOR_HTTP_PORT: "9464"
     # With no value, a variable comes from the shell, or else from .env.

@@ -70,8 +70,9 @@ exporter:
 # Any BSDETECTOR_* setting, in lower case and without the prefix, such as `threshold: 0.6`.
 # Helm sorts a map's keys, so write a map whose order matters as a JSON string.
 settings:
-  # Where the image has its exported model.
+  # Where the image has its exported models.
   nli_model: /opt/bsdetector/model
+  checker_model: /opt/bsdetector/model/checker
 
 # Each stage also takes `settings` and every key of `pod`, which add to the common ones.
 # `autoscaling` needs KEDA; `lag` is the backlog that one replica should have.

@@ -542,6 +542,7 @@ components:
           default:
             prompts: null
             nli: null
+            checker: null
             llm: null
             scoring: null
         traceparent:
@@ -777,13 +778,21 @@ components:
           description: What the response's plan changes; null where no plan fits it.
         context:
           default: []
-          description: The passages that the response should rest on. For tool calls,
-            these are the conversation's turns.
+          description: 'The texts that the response should rest on: passages, and
+            the conversation''s turns beside them.'
           items:
             anyOf:
             - type: string
             - $ref: '#/components/schemas/Span'
           title: Context
+          type: array
+        context_roles:
+          default: []
+          description: 'Of each: `passage`, `system`, `user`, `assistant`, `call`
+            or `tool`. Without one, `passage`.'
+          items:
+            type: string
+          title: Context Roles
           type: array
         unread_context:
           default: 0
@@ -867,6 +876,21 @@ components:
       - name
       - value_base64
       title: Header
+      type: object
+    Mark:
+      description: Doubted words, by their place in this event's `response`, in code
+        points.
+      properties:
+        start:
+          title: Start
+          type: integer
+        end:
+          title: End
+          type: integer
+      required:
+      - start
+      - end
+      title: Mark
       type: object
     Origin:
       description: Where a record lies in Kafka.
@@ -1013,6 +1037,12 @@ components:
           - type: 'null'
           default: null
           title: Nli Model
+        checker_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Checker Model
       title: PlanOverrides
       type: object
     Reflection:
@@ -1363,8 +1393,15 @@ components:
           title: Flags
           type: array
         nli_version:
+          description: Empty where the NLI model was not needed.
           title: Nli Version
           type: string
+        checker_version:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Checker Version
       required:
       - id
       - evidence
@@ -1414,6 +1451,13 @@ components:
           description: The text that bears on it most; null if there is none, or when
             text is kept out of the topic.
           title: Evidence
+        marks:
+          default: []
+          description: The words that are doubted, in a claim that is under the threshold.
+          items:
+            $ref: '#/components/schemas/Mark'
+          title: Marks
+          type: array
       required:
       - kind
       - confidence
@@ -1500,6 +1544,13 @@ components:
           - type: 'null'
           default: null
           title: Nli
+        checker:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Null where no claim was checked.
+          title: Checker
         llm:
           anyOf:
           - type: string

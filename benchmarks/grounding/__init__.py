@@ -1,1 +1,1 @@
-"""Fitting and measuring the grounding signal. docs/grounding.md has the commands."""
+"""Measuring the grounding signal. docs/checker.md has the commands."""

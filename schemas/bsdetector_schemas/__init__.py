@@ -6,7 +6,7 @@ from bsdetector_schemas.confidence import BestAnswer, ConfidenceEvent, Versions
 from bsdetector_schemas.dead_letter import DeadLetterEvent, Header, Origin
 from bsdetector_schemas.evidence import Candidate, EvidenceEvent, Reflection, Reply, Span
 from bsdetector_schemas.feedback import FeedbackEvent
-from bsdetector_schemas.parts import ScoredPart
+from bsdetector_schemas.parts import Mark, ScoredPart
 from bsdetector_schemas.plan import PlanOverrides
 from bsdetector_schemas.response import ResponseEvent, ToolCall
 from bsdetector_schemas.retry import RetryEvent
@@ -25,6 +25,7 @@ __all__ = [
     "EvidenceEvent",
     "FeedbackEvent",
     "Header",
+    "Mark",
     "Method",
     "Origin",
     "PlanOverrides",

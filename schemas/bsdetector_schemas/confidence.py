@@ -25,6 +25,8 @@ class Versions(Part):
 
     prompts: str | None = None
     nli: str | None = None
+    checker: str | None = None
+    """Null where no claim was checked."""
     llm: str | None = None
     """The model that was asked again."""
     scoring: int | None = None

@@ -8,6 +8,9 @@ from bsdetector_schemas.plan import PlanOverrides
 from bsdetector_schemas.response import ResponseEvent
 from bsdetector_schemas.usage import Usage
 
+SOURCES = ("passage", "tool")
+"""The roles of the texts that were retrieved, and not said by someone in the conversation."""
+
 
 class Reply(Part):
     """One sampled reply."""
@@ -71,7 +74,9 @@ class EvidenceEvent(Event):
     plan: PlanOverrides | None = None
     """What the response's plan changes; null where no plan fits it."""
     context: list[str | Span] = []
-    """The passages that the response should rest on. For tool calls, these are the conversation's turns."""
+    """The texts that the response should rest on: passages, and the conversation's turns beside them."""
+    context_roles: list[str] = []
+    """Of each: `passage`, `system`, `user`, `assistant`, `call` or `tool`. Without one, `passage`."""
     unread_context: int = 0
     """The characters of context that are past the limit, and left out."""
     tools: list[dict[str, Any]] = []
@@ -85,3 +90,8 @@ class EvidenceEvent(Event):
         return [
             each if isinstance(each, str) else self.prompt[each.start : each.end] for each in self.context
         ]
+
+    @property
+    def roles(self) -> list[str]:
+        """The role of each entry of `context`."""
+        return [*self.context_roles, *["passage"] * len(self.context)][: len(self.context)]

@@ -3,6 +3,13 @@
 from bsdetector_schemas.base import Part, Unit
 
 
+class Mark(Part):
+    """Doubted words, by their place in this event's `response`, in code points."""
+
+    start: int
+    end: int
+
+
 class ScoredPart(Part):
     """One claim or field."""
 
@@ -17,3 +24,5 @@ class ScoredPart(Part):
     confidence: Unit
     evidence: str | None = None
     """The text that bears on it most; null if there is none, or when text is kept out of the topic."""
+    marks: list[Mark] = []
+    """The words that are doubted, in a claim that is under the threshold."""

@@ -29,6 +29,7 @@ class PlanOverrides(Part):
     ignore_fields: list[Pointer] | None = None
     unordered_fields: list[Pointer] | None = None
     nli_model: str | None = None
+    checker_model: str | None = None
 
     @model_serializer(mode="wrap")
     def _only_what_is_set(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -41,3 +41,5 @@ class ScoredEvent(Event):
     disputed_sentence: str | None = None
     flags: list[str] = []
     nli_version: str
+    """Empty where the NLI model was not needed."""
+    checker_version: str | None = None

@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from bsdetector.settings import Settings, variable_name
+from nli_onnx.manifest import CHECKER_FOLDER
 from tests.support.chart import CHART
 from tests.support.tools import ROOT, run
 
@@ -32,6 +33,9 @@ def test_the_image_the_chart_and_compose_agree():
     image = dict(re.findall(r"(BSDETECTOR_\w+)=(\S+)", DOCKERFILE))
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     assert values["settings"]["nli_model"] == image["BSDETECTOR_NLI_MODEL"]
+    assert values["settings"]["checker_model"] == image["BSDETECTOR_CHECKER_MODEL"]
+    assert image["BSDETECTOR_CHECKER_MODEL"] == f"{image['BSDETECTOR_NLI_MODEL']}/{CHECKER_FOLDER}"
+    assert DOCKERFILE.count(f"--checker-model {Settings().checker_model} ") == 2
     assert DOCKERFILE.count(f"/build/model {image['BSDETECTOR_NLI_MODEL']}\n") == 2
     assert f"USER {values['pod']['securityContext']['runAsUser']}:" in DOCKERFILE
     assert f"ARG NLI_MODEL={Settings().nli_model}\n" in DOCKERFILE

@@ -8,13 +8,14 @@ CALL = {"id": "c", "type": "function", "function": {"name": "search", "arguments
 
 async def test_a_passage_that_the_prompt_lacks_is_shown_to_the_llm(llm):
     evidence = await sample(llm, context=[PASSAGE, PASSAGE])
-    assert (evidence.prompt, evidence.passages) == ("What is the capital of Norway?", [PASSAGE])
+    assert evidence.passages == [PASSAGE, evidence.prompt] == [PASSAGE, "What is the capital of Norway?"]
     assert [call.text.count(PASSAGE) for call in llm.calls] == [1, 1, 1]
 
 
 async def test_a_passage_in_the_prompt_is_neither_sent_nor_stored_twice(llm):
     evidence = await sample(llm, prompt=f"{PASSAGE}\nWhat is the capital?", context=PASSAGE)
-    assert (evidence.passages, evidence.model_dump_json().count(PASSAGE)) == ([PASSAGE], 1)
+    assert [each.strip() for each in evidence.passages] == [PASSAGE, "What is the capital?"]
+    assert evidence.model_dump_json().count(PASSAGE) == 1
     assert [call.text.count(PASSAGE) for call in llm.calls] == [1, 1, 1]
 
 
@@ -26,7 +27,13 @@ async def test_tool_results_and_documents_are_context(llm):
         {"role": "tool", "tool_call_id": "c", "content": PASSAGE},
     ]
     evidence = await sample(llm, messages=messages)
-    assert evidence.passages == ["Bergen is a port.", PASSAGE]
+    assert evidence.roles == ["passage", "user", "call", "tool"]
+    assert [each.strip() for each in evidence.passages] == [
+        "Bergen is a port.",
+        "Capital?",
+        "search({})",
+        PASSAGE,
+    ]
     assert llm.calls
     assert not any("document" in call.body["messages"][0]["content"][0] for call in llm.calls)
 

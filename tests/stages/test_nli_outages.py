@@ -23,7 +23,7 @@ class Model:
     async def predict(self, pairs):
         return [Judgement(self.answer(" ".join(pair)), 0, 0) for pair in pairs]
 
-    async def load(self, plan):
+    async def load(self, plan, task):
         return self, "v"
 
 
@@ -48,7 +48,7 @@ async def test_a_model_that_gives_nan_is_down_and_recovers_with_no_traffic():
 
 
 async def test_a_model_that_cannot_be_loaded_is_down_with_its_cause():
-    async def load(plan):
+    async def load(plan, task):
         raise BsdetectorError("there is no model named typo")
 
     async with guard(load) as stage:

@@ -1,4 +1,4 @@
-"""Evidence for the two scoring stages, and an NLI model with a fixed view, for sums done by hand."""
+"""Evidence for the two scoring stages, and models with a fixed view, for sums done by hand."""
 
 from bsdetector.runners.in_process import Pipeline
 from bsdetector.scoring.replies.answers import final_answer
@@ -8,7 +8,7 @@ from bsdetector.stages.combiner import Combiner
 from bsdetector.stages.nli import NliStage
 from bsdetector.stages.sampler import Sampler
 from bsdetector_schemas import AlertEvent, ConfidenceEvent, EvidenceEvent, Reflection, Reply, ResponseEvent
-from nli_onnx import Judgement
+from nli_onnx import Check, Finding, Judgement
 
 
 class FixedNli:
@@ -18,7 +18,8 @@ class FixedNli:
 
     async def predict(self, pairs):
         self.calls.append(list(pairs))
-        return [self.judgement] * len(pairs)
+        finding = Finding(self.judgement.contradiction, self.judgement.entailment, self.judgement.neutral)
+        return [[finding] * len(each.claims) if isinstance(each, Check) else self.judgement for each in pairs]
 
 
 def evidence(prompt, response, samples, verdicts=(), **more):
@@ -34,7 +35,7 @@ def evidence(prompt, response, samples, verdicts=(), **more):
 
 
 def nli_stage(nli, version, settings):
-    async def models(plan):
+    async def models(plan, task):
         return nli, version
 
     return NliStage(models, settings)

@@ -39,8 +39,8 @@ def nli_gate(monkeypatch):
     gate.held = []
 
     @asynccontextmanager
-    async def open_nli(*arguments):
-        async with wiring.open_nli(*arguments) as stage:
+    async def open_nli(*arguments, **options):
+        async with wiring.open_nli(*arguments, **options) as stage:
 
             async def gated(event):
                 if event.id.startswith("held"):

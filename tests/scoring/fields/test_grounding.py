@@ -153,9 +153,9 @@ async def test_leaving_out_what_was_asked_for_lowers_the_confidence():
         assert (await check(prompt, {"order_id": "A-17"}, ORDER)).confidence < whole.confidence
 
 
-async def test_json_is_grounded_only_in_a_given_context():
-    context = ["Invoice INV-20931 from Brightwell comes to 418 euros."]
+async def test_json_is_grounded_only_in_a_given_context(nli):
+    context = ["Invoice INV-20931 from Brightwell comes to 418 euros, and is unpaid."]
     invoice = {"vendor": "Brightwell", "total": 418, "invoice": "INV-20931", "paid": False}
-    assert (await score(invoice, context=context)).confidence > 0.9
-    assert doubted(await score(invoice | {"invoice": "INV-20391"}, context=context)) == {"/invoice"}
+    assert not (await score(invoice, context=context, nli=nli)).alert
+    assert doubted(await score(invoice | {"invoice": "INV-20391"}, context=context, nli=nli)) == {"/invoice"}
     assert (await score(invoice)).status == "unscored"

@@ -1,8 +1,6 @@
-from collections import Counter
-
 import pytest
 
-from bsdetector.scoring.signals.claim_consistency import MOST_PAIRS
+from bsdetector.scoring.signals.claim_consistency import MOST_CHARACTERS_IN_ALL
 from bsdetector.scoring.text.open_prompts import has_many_answers
 from tests.support.scoring import FixedNli, evidence, run_stages
 
@@ -19,47 +17,32 @@ async def test_one_contradicted_claim_sinks_a_long_answer(nli):
         "It opened in 1974.",
         "It opened in 1961.",
     )
+    assert [result.response[mark.start : mark.end] for part in result.parts for mark in part.marks] == [
+        "1974"
+    ]
 
 
 async def test_samples_that_are_silent_leave_a_claim_unsure():
     samples = ["The Tamar Bridge links Devon and Cornwall. Drivers pay a toll eastbound."]
-    (result,) = await run_stages(evidence("Describe the bridge.", BRIDGE, samples), FixedNli())
+    (result,) = await run_stages(evidence("Describe the bridge.", BRIDGE, samples), FixedNli(0, 0))
     assert (result.confidence, result.disputed_sentence) == (0.6, None)
 
 
-async def test_the_pairs_of_one_response_are_bounded():
+async def test_what_is_read_of_one_response_is_bounded_and_the_rest_does_not_pass():
     nli = FixedNli(0, 1)
-    response = " ".join(f"Box {number} holds red pens." for number in range(MOST_PAIRS + 5))
-    (result,) = await run_stages(evidence("List the stock.", response, [response.replace("red", "my")]), nli)
-    assert (len(nli.calls[0]), result.flags) == (MOST_PAIRS, ["claims_unread"])
-    assert result.confidence <= 0.6
+    response = " ".join(f"Box {number} holds red pens." for number in range(700))
+    samples = [response.replace("red", word) for word in ("my", "our", "her", "his", "its")]
+    result, _ = await run_stages(evidence("List the stock.", response, samples), nli)
+    read = sum(end - start for check in nli.calls[0] for start, end in check.claims)
+    assert 0.99 * MOST_CHARACTERS_IN_ALL < read <= MOST_CHARACTERS_IN_ALL
+    assert (result.flags, result.alert) == (["claims_unread"], True)
 
 
-def claims_read(nli):
-    return Counter(claim for _, claim in nli.calls[0])
-
-
-async def test_the_model_reads_two_distant_samples_for_a_claim_and_every_close_one():
-    nli = FixedNli(0, 1)
-    towns = ["Leeds", "York", "Hull", "Bath", "Ely"]
-    samples = [
-        f"The Tamar Bridge links Devon to Cornwall, not {each}. Its span near {each} is old."
-        for each in towns
-    ]
-    await run_stages(evidence("Describe the bridge.", BRIDGE, samples), nli)
-    assert claims_read(nli) == {
-        "The Tamar Bridge links Devon and Cornwall.": 5,
-        "Its main span is 335 metres long.": 2,
-    }
-
-
-async def test_an_unread_sample_leans_as_the_read_ones_do():
-    samples = [f"Drivers pay {n} pounds. The span is painted in {n} colours." for n in range(2, 7)]
-    event = evidence("Describe the bridge.", BRIDGE, samples)
-    against, *_ = await run_stages(event, FixedNli(0.9, 0))
-    silent, *_ = await run_stages(event, FixedNli(0, 0))
-    assert len({each.agreement for each in against.samples}) == 1
-    assert against.parts[2].confidence < 0.55 < silent.parts[2].confidence
+async def test_a_repeated_sample_is_read_once_and_counts_each_time():
+    nli = FixedNli(0.99, 0)
+    other = "The Tamar Bridge is in Wales. Drivers pay a toll eastbound."
+    result, _ = await run_stages(evidence("Describe the bridge.", BRIDGE, [other] * 4 + [BRIDGE]), nli)
+    assert (len(nli.calls[0]), result.confidence) == (1, 0.2)
 
 
 async def test_samples_of_a_prompt_with_many_answers_cost_no_inference():

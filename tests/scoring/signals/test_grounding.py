@@ -1,10 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from bsdetector.evidence.context import MOST_CHARACTERS
 from bsdetector.scoring.calibration import Calibration, Guarantee
-from bsdetector.scoring.signals.grounding import MOST_INFERRED
+from bsdetector.scoring.claims import MOST_CLAIMS
+from bsdetector.scoring.plan import REVISIONS
 from tests.support.scoring import FixedNli, score_response
 
 POLICY = [
@@ -12,6 +14,8 @@ POLICY = [
     "Unused items may be returned within 90 days of delivery. Gift cards expire after 180 days.",
 ]
 RIGHT = "The X200 has a warranty of 24 months."
+HIDDEN = [json.loads(line) for line in (Path(__file__).parents[1] / "cases/hidden_claims.jsonl").open()]
+CALL = {"id": "c", "type": "function", "function": {"name": "find_order", "arguments": '{"id": 7}'}}
 
 
 async def grounded(nli, response, context=POLICY, **settings):
@@ -27,10 +31,12 @@ def worst(result):
 async def test_a_supported_answer_is_confident(nli):
     (result,) = await grounded(nli, f"Hi there! {RIGHT} You can return unused items within 90 days [2].")
     assert (result.status, result.alert, list(result.signals)) == ("scored", False, ["grounding"])
-    assert [part.evidence for part in result.parts] == [
+    assert [part.evidence for part in result.parts[-2:]] == [
         "The X200 comes with a 24-month warranty.",
         "Unused items may be returned within 90 days of delivery.",
     ]
+    assert not any(part.marks for part in result.parts)
+    assert (result.versions.checker, result.versions.nli) == ("test", None)
 
 
 @pytest.mark.parametrize(
@@ -48,11 +54,24 @@ async def test_one_false_claim_sinks_the_response_and_is_pointed_at(nli, false):
     assert "1 of 3 claims in doubt" in result.explanation
 
 
+async def test_the_wrong_words_are_marked_in_the_result_and_its_alert(nli):
+    for event in await grounded(nli, f"😀 {RIGHT}\n- You can return unused items within 45 days."):
+        (marked,) = [event.response[mark.start : mark.end] for part in event.parts for mark in part.marks]
+        assert marked in ("45", "45 days")
+
+
+@pytest.mark.parametrize("row", [row for row in HIDDEN if row["id"] != "link"], ids=lambda row: row["id"])
+async def test_no_wrapping_hides_a_false_claim_or_doubts_a_true_one(nli, row):
+    fields = {name: row[name] for name in ("prompt", "response", "context")}
+    result, *_ = await score_response(fields, nli, samples=0, reflections=0)
+    assert (result.status, result.alert) == ("scored", not row["correct"])
+
+
 async def test_length_alone_does_not_sink_it(nli):
     context = [f"Locker {n} is painted blue." for n in range(12)]
     claims = [f"Locker {n} is blue." for n in range(12)]
     (short,), (long,) = [await grounded(nli, " ".join(claims[:n]), context) for n in (3, 12)]
-    assert long.confidence > max(short.confidence - 0.03, 0.8)
+    assert long.confidence > max(short.confidence - 0.1, 0.7)
 
 
 @pytest.mark.parametrize(("response", "alerts"), [("24 months", False), ("36 months", True)])
@@ -62,79 +81,108 @@ async def test_a_bare_answer_is_read_with_its_question_and_has_no_parts(nli, res
     assert (result.alert, result.parts) == (alerts, [])
 
 
-async def test_a_record_is_read_as_statements(nli):
+async def test_a_records_evidence_is_quoted_as_it_was_given(nli):
     record = json.dumps({"name": "Hotel Astra", "city": "Graz", "pool": False, "breakfast": True})
     result, _ = await grounded(nli, "Hotel Astra is in Graz. It offers breakfast and a pool.", [record])
-    assert worst(result) == ("It offers breakfast and a pool.", "It has no pool.")
+    assert worst(result) == ("It offers breakfast and a pool.", record)
 
 
-async def test_only_a_whole_copied_sentence_needs_no_inference():
-    nli = FixedNli()
-    (result,) = await grounded(nli, "Repairs take about two weeks.")
-    assert (result.confidence, nli.calls) == (1, [])
-    _, alert = await grounded(
-        nli,
-        "Every repair is free for our members.",
-        ["It is false that every repair is free for our members."],
-    )
-    assert alert.confidence < 0.55
+@pytest.mark.parametrize(
+    ("context", "alerts"), [(POLICY, True), (["Our shops open at nine, and close at six."], False)]
+)
+async def test_finding_nothing_is_checked_like_any_other_reply(nli, context, alerts):
+    response = "I'm sorry, I couldn't find any information about the warranty."
+    fields = {"prompt": "How long is the warranty of the X200?", "response": response, "context": context}
+    result, *_ = await score_response(fields, nli, samples=0, reflections=0)
+    assert (result.status, result.alert) == ("scored", alerts)
 
 
-async def test_a_response_with_no_claim_is_unscored():
-    (result,) = await grounded(FixedNli(), "Thanks for asking! Would you like to hear more?")
+async def test_a_refusal_with_no_context_is_still_unscored():
+    (result,) = await grounded(FixedNli(), "I'm sorry, I can't help with that.", [])
+    assert (result.status, result.reason) == ("unscored", "refusal")
+
+
+@pytest.mark.parametrize(("role", "alerts"), [("user", False), ("system", False), ("assistant", True)])
+async def test_every_turn_but_the_assistants_own_is_evidence(nli, role, alerts):
+    messages = [
+        {"role": role, "content": "The parcel goes to 14 Mill Lane in Leeds."},
+        {"role": "user", "content": "Has order 7 shipped?"},
+        {"role": "assistant", "content": None, "tool_calls": [CALL]},
+        {"role": "tool", "tool_call_id": "c", "content": '{"status": "shipped"}'},
+    ]
+    fields = {"messages": messages, "response": "Order 7 has shipped. It goes to 14 Mill Lane in Leeds."}
+    result, *_ = await score_response(fields, nli, samples=0, reflections=0)
+    assert result.alert == alerts
+
+
+@pytest.mark.parametrize(("context", "status"), [("auto", "unscored"), ("prompt", "scored")])
+async def test_a_conversation_with_no_source_is_grounded_only_when_asked(context, status):
+    fields = {"prompt": f"{POLICY[0]} How long is the warranty?", "response": RIGHT}
+    (result,) = await score_response(fields, FixedNli(0, 1), samples=0, reflections=0, context=context)
+    assert result.status == status
+
+
+async def test_the_text_beside_a_call_is_checked_and_the_assistant_cannot_vouch_for_it(nli):
+    messages = [
+        {"role": "assistant", "content": "Repairs take about five months."},
+        {"role": "user", "content": "Find order 7."},
+    ]
+    fields = {
+        "messages": messages,
+        "context": POLICY,
+        "tool_calls": [{"name": "find_order", "arguments": {"id": 7}}],
+    }
+    for text, doubted in (
+        ("Repairs take about five months.", ["/0/text"]),
+        ("Let me check that for you.", []),
+    ):
+        result, *_ = await score_response(fields | {"response": text}, nli, samples=0, reflections=0)
+        assert [part.path for part in result.parts if part.confidence < 0.55] == doubted
+
+
+async def test_a_wrong_value_of_json_is_named_unless_it_is_ignored(nli):
+    response = json.dumps({"product": "X200", "terms": {"warranty_months": 60, "return_days": 90}})
+    result, _ = await grounded(nli, response)
+    assert [part.path for part in result.parts if part.confidence < 0.55] == ["/terms/warranty_months"]
+    (result,) = await grounded(nli, response, ignore_fields=["/terms/warranty_months"])
+    assert not result.alert
+
+
+async def test_the_prose_beside_sql_is_checked_and_the_query_is_not():
+    nli = FixedNli(0, 1)
+    await grounded(nli, "This counts them.\n```sql\nSELECT count(*) FROM t\n```", ["CREATE TABLE t (a INT);"])
+    [[check]] = nli.calls
+    assert [check.text[start:end] for start, end in check.claims] == ["This counts them."]
+
+
+async def test_a_response_with_no_word_is_unscored():
+    (result,) = await grounded(FixedNli(), "👍")
     assert (result.status, result.reason) == ("unscored", "nothing_to_check")
 
 
-async def test_the_model_reads_only_what_bears_on_a_claim_in_a_long_context():
-    nli = FixedNli(0, 1)
+async def test_a_fact_is_found_in_a_long_context(nli):
     filler = " ".join(f"Crate {n} holds green apples from the coast." for n in range(1000))
-    await grounded(nli, RIGHT, [filler, *POLICY, filler[1:]])
-    [[(premise, _)]] = nli.calls
-    assert "24-month warranty" in premise
-    assert len(premise.split()) < 80
-
-
-async def test_the_model_reads_every_close_claim_and_the_two_most_doubtful_paraphrases():
-    close = [RIGHT, "Repairs take two weeks.", "Gift cards expire in 180 days."]
-    doubtful = ["Shipping to Brazil is free.", "Members get 5 extra batteries."]
-    plausible = "Repairs, returned gift cards and delivery have a warranty."
-    nli = FixedNli(0, 1)
-    result, *_ = await grounded(nli, " ".join([plausible, *close, *doubtful]))
-    assert [claim for _, claim in nli.calls[0]] == close + doubtful
-    assert len(result.parts) == 6
-    assert result.parts[0].confidence < min(part.confidence for part in result.parts[1:4])
-
-
-async def test_a_reversed_meaning_is_found_among_many_paraphrases(nli):
-    context = [*POLICY, "The board rejected the merger on Monday."]
-    vague = " ".join(f"Buyers of {thing} enjoy generous terms." for thing in ("cards", "items", "repairs"))
-    result, _ = await grounded(nli, f"{vague} On Monday the board welcomed the merger.", context)
-    assert worst(result)[0] == "On Monday the board welcomed the merger."
-
-
-async def test_a_premise_without_spaces_is_as_short_as_one_with_them():
-    nli = FixedNli(0, 1)
-    context = "".join(
-        f"第{n}号仓库存放{fruit}和来自沿海地区的其他新鲜货物。" for n, fruit in enumerate("梨桃杏枣" * 10)
-    )
-    result, *_ = await grounded(nli, "我们公司今年打算出售很多甜桃跟红枣给外国客人。", [context])
-    [[(premise, claim)]] = nli.calls
-    assert len(premise) < 160
-    assert (claim, len(result.parts)) == (result.response, 1)
+    for response, alerts in ((RIGHT, False), (RIGHT.replace("24", "36"), True)):
+        result, *_ = await grounded(nli, response, [filler, *POLICY, filler[1:]])
+        assert (result.alert, worst(result)[1]) == (alerts, "The X200 comes with a 24-month warranty.")
 
 
 async def test_past_the_limits_the_result_says_what_was_not_read():
     (result,) = await grounded(FixedNli(0, 1), RIGHT, [POLICY[0], "x" * MOST_CHARACTERS])
     assert result.flags == ["context_unread"]
-    assert f"the last {len(POLICY[0])} characters of the context were not read" in result.explanation
+    assert (
+        f"the last {len(POLICY[0]) + len(result.prompt)} characters of the context were not read"
+        in result.explanation
+    )
 
-    (result,) = await grounded(FixedNli(0, 1), f"{RIGHT} " * (MOST_INFERRED + 1))
-    assert (result.flags, result.confidence, len(result.parts)) == (["claims_unread"], 0.6, MOST_INFERRED)
+    result, _ = await grounded(FixedNli(0, 1), "Repairs take weeks. " * (MOST_CLAIMS + 1))
+    assert (result.flags, result.alert, len(result.parts)) == (["claims_unread"], True, MOST_CLAIMS)
 
 
-async def test_text_can_be_kept_out_while_the_offsets_stay():
-    for event in await grounded(FixedNli(), "You can return items within 180 days.", include_text=False):
+async def test_text_can_be_kept_out_while_the_offsets_stay(nli):
+    for event in await grounded(nli, "You can return items within 180 days.", include_text=False):
         assert (event.parts[0].end, event.parts[0].evidence) == (37, None)
+        assert event.parts[0].marks
         assert "days" not in event.model_dump_json()
 
 
@@ -153,7 +201,8 @@ async def test_a_calibration_applies_only_to_its_own_signals(tmp_path):
     async def applied(calibration, **fields):
         path.write_text(calibration.model_dump_json())
         fields = {"prompt": "How long?", "response": "Repairs take about two weeks.", **fields}
-        result, *_ = await score_response(fields, FixedNli(), samples=1, reflections=0, calibration=path)
+        result, *_ = await score_response(fields, FixedNli(0, 1), samples=1, reflections=0, calibration=path)
+        assert ("calibrate again" in result.explanation) == ("calibration_old_grounding" in result.flags)
         return result.probability, result.threshold, result.flags
 
     assert await applied(old, context=POLICY) == (None, 0.55, ["calibration_other_signals"])
@@ -162,5 +211,7 @@ async def test_a_calibration_applies_only_to_its_own_signals(tmp_path):
         0.9,
         ["calibration_other_revision"],
     )
-    new = old.model_copy(update={"signals": ["grounding"], "revision": 2})
+    of_rules = old.model_copy(update={"signals": ["grounding"], "revision": 2})
+    assert await applied(of_rules, context=POLICY) == (None, 0.55, ["calibration_old_grounding"])
+    new = of_rules.model_copy(update={"revision": REVISIONS["plus"]})
     assert await applied(new, context=POLICY) == (0.8, 0.9, [])

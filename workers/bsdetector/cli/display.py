@@ -47,7 +47,15 @@ def status() -> Iterator[Callable[[str], None]]:
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
     with Progress(*columns, console=err, transient=True, redirect_stdout=False) as spinner:
         task = spinner.add_task("Starting")
-        yield lambda text: spinner.update(task, description=one_line(text))
+
+        def say(text: str) -> None:
+            """A model that a later row needs is loaded after the spinner has stopped."""
+            if spinner.live.is_started:
+                spinner.update(task, description=one_line(text))
+            else:
+                note(text)
+
+        yield say
 
 
 @contextmanager
@@ -100,14 +108,16 @@ def show_result(event: ConfidenceEvent, *, header: bool) -> None:
 
 
 def show_worst_part(event: ConfidenceEvent) -> None:
-    """The claim or field that most likely caused a result's alert, with its evidence."""
+    """The claim or field that most likely caused a result's alert, with its marked words and evidence."""
     if event.alert:
         _show_details(_worst(event))
 
 
 def _worst(event: AlertEvent | ConfidenceEvent) -> dict[str, str | None]:
     part = worst_part(event)
-    return {one_line(part.kind, 9): part.text, "evidence": part.evidence} if part else {}
+    if not part:
+        return {}
+    return {one_line(part.kind, 9): part.text, "doubted": " … ".join(part.marked), "evidence": part.evidence}
 
 
 def show_alert(alert: AlertEvent) -> None:

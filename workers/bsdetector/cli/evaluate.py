@@ -56,6 +56,7 @@ def evaluate(
     reflections: options.Reflections = None,
     threshold: options.Threshold = None,
     nli_model: options.NliModel = None,
+    checker_model: options.CheckerModel = None,
     model: options.Model = None,
     embedded: options.Embedded = False,
     best_answer: options.BestAnswer = False,
@@ -92,6 +93,7 @@ def evaluate(
         reflections=reflections,
         threshold=threshold,
         nli_model=nli_model,
+        checker_model=checker_model,
         default_model=model,
         embedded=embedded or None,
         best_answer=best_answer or None,
@@ -106,7 +108,18 @@ def evaluate(
     complaints = labelled.Complaints()
     names: dict[str, str | None]
     if are_results(files, settings):
-        rescoring = (method, samples, reflections, threshold, nli_model, model, other_k, evidence, baselines)
+        rescoring = (
+            method,
+            samples,
+            reflections,
+            threshold,
+            nli_model,
+            checker_model,
+            model,
+            other_k,
+            evidence,
+            baselines,
+        )
         switches = (embedded, best_answer, escalate, short_answers)
         if any(flag is not None for flag in rescoring) or any(switches):
             raise BsdetectorError(

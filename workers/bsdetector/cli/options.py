@@ -18,6 +18,12 @@ Reflections = Annotated[
     int | None, Option("--reflections", metavar="N", help="Reflections a response; 2 by default.")
 ]
 Threshold = Annotated[float | None, Option("--threshold", metavar="T", help="Alert under this confidence.")]
+CheckerModel = Annotated[
+    str | None,
+    Option(
+        "--checker-model", metavar="NAME_OR_DIR", help="The checker's name, an adapter or an exported folder."
+    ),
+]
 NliModel = Annotated[
     str | None,
     Option("--nli-model", metavar="NAME_OR_DIR", help="A Hugging Face name or an exported folder."),

@@ -43,6 +43,7 @@ def score(
     reflections: options.Reflections = None,
     threshold: options.Threshold = None,
     nli_model: options.NliModel = None,
+    checker_model: options.CheckerModel = None,
     model: options.Model = None,
     embedded: options.Embedded = False,
     best_answer: options.BestAnswer = False,
@@ -60,6 +61,7 @@ def score(
         reflections=reflections,
         threshold=threshold,
         nli_model=nli_model,
+        checker_model=checker_model,
         default_model=model,
         embedded=embedded or None,
         best_answer=best_answer or None,
@@ -126,7 +128,7 @@ class Tally:
 async def _score(
     responses: Responses, output: Path | None, resume: bool, settings: Settings, tally: Tally
 ) -> None:
-    from bsdetector.runners.wiring import check_llm, open_pipeline
+    from bsdetector.runners.wiring import check_llm, load_checker_for, open_pipeline
     from bsdetector.stages.sampler import plan_for
 
     # A run that cannot work should fail before a model is exported or an earlier result replaced.
@@ -139,6 +141,7 @@ async def _score(
     async with AsyncExitStack() as stack:
         with status() as say:
             pipeline = await stack.enter_async_context(open_pipeline(settings, say))
+            await in_background(lambda: load_checker_for(first[0], settings, say))
         methods = {settings.method, *(plan.method for plan in settings.plans.values() if plan.method)}
         writer = stack.enter_context(ResultWriter(output, resume=resume, methods=methods))
         if writer.resumed:

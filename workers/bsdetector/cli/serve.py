@@ -26,6 +26,7 @@ def serve(
     early_stop: options.EarlyStop = False,
     model: options.Model = None,
     nli_model: options.NliModel = None,
+    checker_model: options.CheckerModel = None,
     embedded: options.Embedded = False,
 ) -> None:
     """Score responses and receive traces over HTTP.
@@ -45,6 +46,7 @@ def serve(
         early_stop=early_stop or None,
         default_model=model,
         nli_model=nli_model,
+        checker_model=checker_model,
         embedded=embedded or None,
     )
     from bsdetector.runners.http.server import run_server

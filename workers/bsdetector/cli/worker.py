@@ -25,6 +25,7 @@ def worker(
     reflections: options.Reflections = None,
     threshold: options.Threshold = None,
     nli_model: options.NliModel = None,
+    checker_model: options.CheckerModel = None,
     embedded: options.Embedded = False,
     escalate: options.Escalate = False,
 ) -> None:
@@ -41,6 +42,7 @@ def worker(
         reflections=reflections,
         threshold=threshold,
         nli_model=nli_model,
+        checker_model=checker_model,
         embedded=embedded or None,
         escalate=escalate or None,
     )

@@ -40,7 +40,7 @@ class Example(NamedTuple):
     """Whether its reflections raise an alert at any threshold."""
     stopped_early: bool
     escalated: bool
-    models: tuple[str | None, str | None]
+    models: tuple[str | None, ...]
 
 
 def pick_examples(
@@ -103,7 +103,7 @@ def example_of(result: Result, settings: Settings) -> Example:
         denied=plan.alert_on_reflections and event.self_reflection == 0,
         stopped_early=bool(event.bounds),
         escalated=ESCALATED in event.flags,
-        models=(event.versions.nli, event.versions.prompts),
+        models=(event.versions.nli, event.versions.checker, event.versions.prompts),
     )
 
 
@@ -132,8 +132,12 @@ def _of_one_scale(
 
 def _warnings(examples: Sequence[Example]) -> list[str]:
     found = []
-    if len({each.models for each in examples}) > 1:
-        found.append("the results come from different prompts or NLI models, whose scores may not compare")
+    if any(
+        len(set(filter(None, each))) > 1 for each in zip(*(each.models for each in examples), strict=True)
+    ):
+        found.append(
+            "the results come from different prompts, checkers or NLI models, whose scores may not compare"
+        )
     wrong = sum(not each.correct for each in examples)
     if 0 < (fewer := min(wrong, len(examples) - wrong)) < _FEW_OF_A_CLASS:
         side = "wrong" if fewer == wrong else "right"

@@ -147,7 +147,9 @@ def summarise(
     signals = sorted({name for each in outcomes for name in each.scores if name.startswith(SIGNAL)})
     detectors = {**detectors, **dict.fromkeys(signals)}
     aurocs = {name: _aurocs(group, list(detectors), _seed(name)) for name, group in groups.items()}
-    versions = {each.event.versions.nli for each in outcomes if each.event.versions.nli}
+    versions = {
+        name for each in outcomes for name in (each.event.versions.nli, each.event.versions.checker) if name
+    }
     methods = {each.event.method for each in outcomes}
     alerts, correct = np.array([(each.event.alert, each.correct) for each in outcomes]).T
     return Figures(

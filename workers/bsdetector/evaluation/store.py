@@ -22,7 +22,7 @@ from bsdetector_schemas import ConfidenceEvent
 _COLUMNS = {
     "scores": {
         **dict.fromkeys(("place", "source", "identity", "tokens"), "BIGINT"),
-        **dict.fromkeys(("id", "app", "model", "variant", "method", "nli", "reason"), "VARCHAR"),
+        **dict.fromkeys(("id", "app", "model", "variant", "method", "nli", "checker", "reason"), "VARCHAR"),
         **dict.fromkeys(("time", "confidence", "probability", "threshold", "cost"), "DOUBLE"),
         **dict.fromkeys(("alert", "correct"), "BOOLEAN"),
     },
@@ -111,6 +111,7 @@ class ResultStore:
             "variant": event.labels.get(self._variant_label) if self._variant_label else None,
             "method": event.method,
             "nli": event.versions.nli,
+            "checker": event.versions.checker,
             "reason": event.reason,
             "time": time,
             "confidence": event.confidence,

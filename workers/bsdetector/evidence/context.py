@@ -6,43 +6,73 @@ from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.programs.source import sql_in
 from bsdetector.scoring.text.conversation import Message, text_of
 from bsdetector_schemas import ResponseEvent, Span
+from bsdetector_schemas.evidence import SOURCES
 from bsdetector_schemas.response import DOCUMENT
+from nli_onnx.checker.premises import Passage
 
 MOST_CHARACTERS = 400_000
 """The limit on one response's context. What lies past it is not read, and the result says so."""
 
+_TOOL_ROLES = ("tool", "function")
+_SHORTEST_PASTED = 30
+_MOST_PASTED = 200
 
-def passages_of(event: ResponseEvent, plan: Plan) -> list[str]:
-    """The event's `context`, and the conversation's tool results and documents, each text once.
 
-    All turns count where the plan says `prompt`, and for tool calls and SQL, whose names and values come from
-    them.
+def passages_of(event: ResponseEvent, plan: Plan) -> list[Passage]:
+    """What the response should rest on, in the order of the conversation; nothing if it has no source.
+
+    A source is a passage, a document or a tool's result. Beside one, the system prompt and the user's turns
+    count too. They count alone where the plan says `prompt`, and for tool calls and SQL, whose names and
+    values come from them.
     """
     if plan.context == "off":
         return []
-    if plan.context == "prompt" or event.tool_calls or sql_in(event.response):
-        # The model's own earlier words are no evidence for a claim, but a user may have agreed to them.
-        turns = [turn for turn in event.conversation if event.tool_calls or turn["role"] != "assistant"]
-        texts = [text_of(turn) for turn in turns]
-        texts += _lacking(event.context, texts)
-    else:
-        texts = [*event.context, *(text for turn in event.conversation for text in _sources(turn))]
-    return list(dict.fromkeys(text for text in texts if text.strip()))
+    # The model's own earlier words are no evidence for a claim, but a user may have agreed to a call.
+    passages = [each for each in conversation_of(event) if event.tool_calls or each.role != "assistant"]
+    needs_no_source = plan.context == "prompt" or event.tool_calls
+    has_source = any(each.role in SOURCES for each in passages)
+    return passages if needs_no_source or has_source or sql_in(event.response) else []
 
 
-def stored(passages: list[str], prompt: str) -> tuple[list[str | Span], int]:
-    """The passages as an event holds them, and the number of characters that the limit leaves unread.
+def conversation_of(event: ResponseEvent) -> list[Passage]:
+    """Every text that the model saw, with its role. `context` stands before the last user turn."""
+    turns = event.conversation
+    results = {text_of(turn) for turn in turns if turn["role"] in _TOOL_ROLES}
+    given = [*event.context, *(text for turn in turns for text in _documents(turn))]
+    given = [text for text in dict.fromkeys(given) if text.strip() and text not in results]
+    last = max((place for place, turn in enumerate(turns) if turn["role"] == "user"), default=0)
+    calls: dict[str, str] = {}
+    found: list[Passage] = []
+    for place, turn in enumerate(turns):
+        if place == last:
+            found += map(Passage, given)
+        if turn["role"] in _TOOL_ROLES:
+            found.append(Passage(calls.pop(str(turn.get("tool_call_id")), ""), "call"))
+            found.append(Passage(text_of(turn), "tool"))
+        elif turn["role"] == "assistant":
+            found.append(Passage(text_of(turn), "assistant"))
+            calls |= _calls(turn)
+        else:
+            own = _without(given, text_of(_without_documents(turn)))
+            found.append(Passage(own, "user" if turn["role"] == "user" else "system"))
+    return [each for each in found if each.text.strip()]
+
+
+def stored(passages: list[Passage], prompt: str) -> tuple[list[str | Span], list[str], int]:
+    """The passages and their roles as an event holds them, and the characters that the limit leaves unread.
 
     A passage that stands in the prompt becomes its place there, so that no text is stored twice.
     """
     kept: list[str | Span] = []
+    roles = []
     room = MOST_CHARACTERS
-    for passage in passages:
+    for passage, role in passages:
         if text := passage[: max(room, 0)]:
             start = prompt.find(text)
             kept.append(text if start < 0 else Span(start=start, end=start + len(text)))
+            roles.append(role)
         room -= len(passage)
-    return kept, max(-room, 0)
+    return kept, roles, max(-room, 0)
 
 
 def as_asked(event: ResponseEvent, plan: Plan) -> ResponseEvent:
@@ -81,9 +111,29 @@ def _lacking(passages: list[str], texts: list[str]) -> list[str]:
     return lacking
 
 
-def _sources(turn: Message) -> list[str]:
-    if turn["role"] in ("tool", "function"):
-        return [text_of(turn)]
+def _without(passages: list[str], turn: str) -> str:
+    """A turn without the passages that were pasted into it. A short one may be there by chance."""
+    for passage in map(str.strip, passages[:_MOST_PASTED]):
+        if len(passage) >= _SHORTEST_PASTED:
+            turn = turn.replace(passage, "\n")
+    return turn.strip()
+
+
+def _calls(turn: Message) -> dict[str, str]:
+    """Each of a turn's tool calls as `name(arguments)`, by its id."""
+    calls = turn.get("tool_calls")
+    return {
+        str(call.get("id")): f"{function.get('name')}({function.get('arguments') or ''})"
+        for call in (calls if isinstance(calls, list) else [])
+        if isinstance(call, dict) and isinstance(function := call.get("function"), dict)
+    }
+
+
+def _without_documents(turn: Message) -> Message:
+    return {"content": [part for part in _parts(turn) if not _is_document(part)]} if _parts(turn) else turn
+
+
+def _documents(turn: Message) -> list[str]:
     return [text_of({"content": [part]}) for part in _parts(turn) if _is_document(part)]
 
 

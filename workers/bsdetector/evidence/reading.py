@@ -17,7 +17,7 @@ def read_evidence(event: ResponseEvent, plan: Plan) -> EvidenceEvent:
     verdicts = (read_reflection(text, event.response) for text in event.reflections)
     reflections = [found for found in verdicts if found][: plan.reflections]
     prompt = question_of(event.conversation)
-    context, unread = stored(passages_of(event, plan), prompt)
+    context, roles, unread = stored(passages_of(event, plan), prompt)
     response = shown_answer(event)
     if event.tool_calls and plan.method == "plus":  # Its paths follow the calls' own order.
         response = render_calls(event.tool_calls, shown_text(event.response))
@@ -38,6 +38,7 @@ def read_evidence(event: ResponseEvent, plan: Plan) -> EvidenceEvent:
         flags=[f"missing_{name}" for name in event.missing_from_log],
         plan=plan.overrides,
         context=context,
+        context_roles=roles,
         unread_context=unread,
         tools=(event.tools or []) if event.tool_calls else [],
     )

@@ -1,27 +1,34 @@
 """The wiring: stages and what they need, from settings."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import lru_cache
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bsdetector.errors import BsdetectorError
+from bsdetector.evidence.reading import read_evidence
 from bsdetector.llm.client import EmbeddedLlm, HttpLlm
 from bsdetector.llm.embedded import EmbeddedModel
 from bsdetector.outputs.metrics import Metrics
 from bsdetector.runners.in_process import Pipeline
+from bsdetector.runners.models import has_checker, load_engine, model_name
 from bsdetector.scoring.plan import Plan
+from bsdetector.scoring.signals import usable
+from bsdetector.scoring.signals.base import Subject
+from bsdetector.scoring.signals.grounding import ClaimGrounding
 from bsdetector.settings import Settings
 from bsdetector.stages.combiner import Combiner
+from bsdetector.stages.nli import Model
 from bsdetector.stages.nli_outages import GuardedNliStage
-from bsdetector.stages.sampler import Sampler
+from bsdetector.stages.sampler import Sampler, plan_for
 from bsdetector.threads import in_background
 from bsdetector_schemas import ResponseEvent
+from nli_onnx import Batcher
+from nli_onnx.manifest import Task
 
-if TYPE_CHECKING:
-    from nli_onnx import Engine
+log = logging.getLogger(__name__)
 
 Status = Callable[[str], None]
 """Is told what a slow start is doing."""
@@ -47,28 +54,39 @@ async def open_llm(
 
 @asynccontextmanager
 async def open_nli(
-    settings: Settings, metrics: Metrics, status: Status, *, wait_out_outages: bool = False
+    settings: Settings,
+    metrics: Metrics,
+    status: Status,
+    *,
+    wait_out_outages: bool = False,
+    is_service: bool = False,
 ) -> AsyncIterator[GuardedNliStage]:
-    """The NLI stage. The settings' own model is loaded now, and any other on first use."""
-    from nli_onnx import Batcher
+    """The NLI stage. The settings' NLI model is loaded now if they ask for samples; any other, on first use.
 
-    opened: dict[str, tuple[Batcher, str]] = {}
-    opening = asyncio.Lock()
+    A service also loads the checker now, unless that would take an export which it may never need.
+    """
+    opened: dict[tuple[Task, str], tuple[Model, str]] = {}
+    opening: dict[tuple[Task, str], asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def models(plan: Plan) -> tuple[Batcher, str]:
-        name = (plan.overrides and plan.overrides.nli_model) or settings.nli_model
-        if name not in opened:
-            async with opening:
-                if name not in opened:
-                    own = settings.model_copy(update={"nli_model": name})
-                    engine = await in_background(lambda: load_engine(own, status))
+    async def models(plan: Plan, task: Task) -> tuple[Model, str]:
+        name = getattr(plan.overrides, f"{task}_model", None) or model_name(settings, task)
+        if (key := (task, name)) not in opened:
+            async with opening[key]:
+                if key not in opened:
+                    engine = await in_background(lambda: load_engine(task, name, settings, status))
                     batcher = await stack.enter_async_context(Batcher(engine, metrics.count_nli_batch))
-                    opened[name] = batcher, engine.version
-        return opened[name]
+                    opened[key] = batcher, engine.version
+        return opened[key]
 
     async with AsyncExitStack() as stack:
         stage = GuardedNliStage(models, settings, wait_out_outages=wait_out_outages)
-        await models(Plan.of(settings))
+        if settings.samples:
+            await models(Plan.of(settings), "nli")
+        if is_service and settings.method == "plus" and (has_checker(settings) or not settings.samples):
+            try:
+                await models(Plan.of(settings), "checker")
+            except BsdetectorError as error:  # Short answers and tool calls are scored without it.
+                log.warning("claims cannot be checked: %s", error)
         async with stage:
             yield stage
 
@@ -94,50 +112,20 @@ async def check_llm(settings: Settings, response: ResponseEvent) -> None:
 
 
 def load_models(settings: Settings, status: Status) -> None:
-    """Fetch and load the local models ahead of their use. Blocks."""
+    """Fetch and load the embedded LLM and the NLI model ahead of their use. Blocks."""
     if settings.embedded:
         status(f"Loading {settings.embedded_model}")
         _embedded_model(settings.embedded_model)
-    load_engine(settings, status)
+    load_engine("nli", settings.nli_model, settings, status)
 
 
-def load_engine(settings: Settings, status: Status) -> "Engine":
-    """Blocks. The last engine is kept, so that calls of `score` share it."""
-    with _nli_errors():
-        return _engine(exported_model(settings, status), settings.nli_device, settings.nli_threads)
-
-
-def exported_model(settings: Settings, status: Status, into: Path | None = None) -> Path:
-    """The NLI model's folder: the one named, or else one in the cache, exported if need be. Blocks."""
-    from nli_onnx import export_model, resolve_model
-
-    with _nli_errors():
-        if into:
-            return export_model(settings.nli_model, into, settings.nli_precision, status)
-        return resolve_model(
-            settings.nli_model,
-            cache_dir=settings.models_dir,
-            precision=settings.nli_precision,
-            device=settings.nli_device,
-            progress=status,
-        )
-
-
-@contextmanager
-def _nli_errors() -> Iterator[None]:
-    from nli_onnx import NliError
-
-    try:
-        yield
-    except NliError as error:
-        raise BsdetectorError(str(error)) from None
-
-
-@lru_cache(maxsize=1)
-def _engine(folder: Path, device: str, threads: int | None) -> "Engine":
-    from nli_onnx import Engine
-
-    return Engine(folder, device=device, threads=threads)
+def load_checker_for(response: ResponseEvent, settings: Settings, status: Status) -> None:
+    """Fetch and load the checker ahead of its use, if the response has claims to ground. Blocks."""
+    plan = plan_for(response, settings)
+    subject = Subject(read_evidence(response, plan), plan)
+    if ClaimGrounding in usable(subject) and ClaimGrounding(subject).checks():
+        name = (plan.overrides and plan.overrides.checker_model) or model_name(settings, "checker")
+        load_engine("checker", name, settings, status)
 
 
 @lru_cache(maxsize=1)

@@ -69,7 +69,8 @@ async def _open(
         workers["sampler"] = Worker(sampler, settings.responses_at_once, lambda: llm.sessions > 0)
     if "nli" in stages:
         health.set_problem("model", "loading the NLI model")
-        nli = await stack.enter_async_context(open_nli(settings, metrics, log.info, wait_out_outages=True))
+        opening = open_nli(settings, metrics, log.info, wait_out_outages=True, is_service=True)
+        nli = await stack.enter_async_context(opening)
         health.ready_unless("model", nli.problem)
         workers["nli"] = Worker(nli, min(settings.max_in_flight, _NLI_IN_FLIGHT), lambda: bool(nli.problem()))
     if "notifier" in stages:

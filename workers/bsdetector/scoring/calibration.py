@@ -17,6 +17,9 @@ FORMAT_VERSION = 2
 WEIGHTED = "calibration_weights"
 """The flag of a result whose confidence comes from a calibration's weights."""
 
+OLD_GROUNDING = "calibration_old_grounding"
+"""The flag of a result whose calibration was fitted on grounding without the checker, and so is not used."""
+
 
 class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", hide_input_in_errors=True, allow_inf_nan=False)

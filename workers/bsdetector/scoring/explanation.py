@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from bsdetector.scoring.calibration import OLD_GROUNDING
 from bsdetector.scoring.replies.verdicts import CORRECT, INCORRECT, UNSURE
 from bsdetector_schemas import Comparison, ScoredEvent, ScoredPart
 
@@ -31,6 +32,8 @@ def explain(confidence: float, threshold: float, signals: Mapping[str, float], e
         parts.append(f"the last {evidence.unread_context:,} characters of the context were not read")
     if "claims_unread" in event.flags:
         parts.append("its last claims were past the limit, and were not read")
+    if OLD_GROUNDING in event.flags:
+        parts.append("there is no probability, as the calibration is older than the checker: calibrate again")
     if evidence.missing_samples:
         parts.append(f"{_count(evidence.missing_samples, 'sample')} missing")
     if evidence.missing_reflections:
@@ -42,7 +45,8 @@ def explain(confidence: float, threshold: float, signals: Mapping[str, float], e
 
 def _doubted(parts: Sequence[ScoredPart], threshold: float) -> str:
     doubted = sum(part.confidence < threshold for part in parts)
-    return f"{doubted} of {_count(len(parts), parts[0].kind)} in doubt"
+    kinds = {part.kind for part in parts}
+    return f"{doubted} of {_count(len(parts), kinds.pop() if len(kinds) == 1 else 'part')} in doubt"
 
 
 def _samples(comparisons: Sequence[Comparison]) -> str:

@@ -52,20 +52,23 @@ def fuse(signals: Mapping[str, float], beta: float) -> float:
 
 
 def fuse_parts(parts: Iterable[ScoredPart]) -> list[ScoredPart]:
-    """One part for each claim or field that any signal scored. The last evidence given for it is kept."""
-    groups: dict[object, list[ScoredPart]] = {}
-    for part in parts:
-        groups.setdefault((part.kind, part.start, part.end, part.path), []).append(part)
+    """One part for each claim or field that any signal scored. The last evidence and marks are kept."""
     fused = [
         group[0].model_copy(
             update={
                 "confidence": _geometric_mean([part.confidence for part in group]),
                 "evidence": next((part.evidence for part in reversed(group) if part.evidence), None),
+                "marks": next((part.marks for part in reversed(group) if part.marks), []),
             }
         )
-        for group in groups.values()
+        for group in _by_place(parts)
     ]
     return sorted(fused, key=lambda part: part.start or 0)
+
+
+def worst_of_each(parts: Iterable[ScoredPart]) -> list[ScoredPart]:
+    """One part for each claim or field, where one signal has scored it more than once."""
+    return [min(group, key=lambda part: part.confidence) for group in _by_place(parts)]
 
 
 def in_doubt(confidence: float, threshold: float) -> bool:
@@ -83,6 +86,13 @@ def alert_reasons(
     if on_reflections and verdicts and not any(verdicts):
         reasons.append(REFLECTIONS_INCORRECT)
     return reasons
+
+
+def _by_place(parts: Iterable[ScoredPart]) -> Iterable[list[ScoredPart]]:
+    groups: dict[object, list[ScoredPart]] = {}
+    for part in parts:
+        groups.setdefault((part.kind, part.start, part.end, part.path), []).append(part)
+    return groups.values()
 
 
 def _geometric_mean(values: Collection[float]) -> float:

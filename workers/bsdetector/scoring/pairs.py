@@ -1,7 +1,9 @@
-"""What the methods ask of an NLI model, and what they get back."""
+"""What the methods ask of the NLI model and the checker, and what they get back."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, overload
+
+from nli_onnx import Check, Finding
 
 Pair = tuple[str, str]
 """A premise and a hypothesis."""
@@ -14,28 +16,15 @@ class Relation(NamedTuple):
     entailment: float
 
 
-Relations = Mapping[Pair, Relation]
+class Relations(Protocol):
+    """What the NLI model said of each pair, and the checker of each claim of a check."""
+
+    @overload
+    def __getitem__(self, pair: Pair, /) -> Relation: ...
+    @overload
+    def __getitem__(self, check: Check, /) -> Sequence[Finding]: ...
 
 
 def both_orders(first: str, second: str) -> list[Pair]:
     """Each text as the premise of the other."""
     return [(first, second), (second, first)]
-
-
-class Judgement(Protocol):
-    """An NLI model's view of a premise and a hypothesis."""
-
-    @property
-    def contradiction(self) -> float: ...
-    @property
-    def entailment(self) -> float: ...
-    @property
-    def windowed(self) -> bool: ...
-    @property
-    def truncated(self) -> bool: ...
-
-
-class Nli(Protocol):
-    """An NLI model that does not block the event loop."""
-
-    async def predict(self, pairs: Sequence[tuple[str, str]]) -> Sequence[Judgement]: ...

@@ -1,8 +1,9 @@
-"""The part of a result that a display should point at."""
+"""The part of a result, and the words in it, that a display should point at."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
-from bsdetector_schemas import AlertEvent, ConfidenceEvent
+from bsdetector_schemas import AlertEvent, ConfidenceEvent, ScoredPart
 
 
 class WorstPart(NamedTuple):
@@ -13,6 +14,8 @@ class WorstPart(NamedTuple):
     """The claim's words or the field's path. A claim has none where text is kept out of the event."""
     confidence: float
     evidence: str | None
+    marked: list[str]
+    """The doubted words of a claim."""
 
 
 def worst_part(event: ConfidenceEvent | AlertEvent) -> WorstPart | None:
@@ -21,6 +24,21 @@ def worst_part(event: ConfidenceEvent | AlertEvent) -> WorstPart | None:
     if part is None or part.confidence == 1:
         return None
     claim = event.response[part.start : part.end] if event.response and part.end else None
-    return WorstPart(
-        part.kind, claim or ("/" if part.path == "" else part.path), part.confidence, part.evidence
-    )
+    marked = [text for text, is_marked in cut_at_marks(event.response or "", part) if is_marked and text]
+    text = claim or ("/" if part.path == "" else part.path)
+    return WorstPart(part.kind, text, part.confidence, part.evidence, marked)
+
+
+def cut_at_marks(response: str, claim: ScoredPart) -> list[tuple[str, bool]]:
+    """The claim's text in pieces, each with whether it is marked."""
+    edges = [
+        claim.start or 0,
+        *(edge for mark in claim.marks for edge in (mark.start, mark.end)),
+        claim.end or 0,
+    ]
+    return [(response[start:end], at % 2 == 1) for at, (start, end) in enumerate(pairwise(edges))]
+
+
+def marked_if_doubted(part: ScoredPart, threshold: float) -> ScoredPart:
+    """The part, without its marks unless it is under the threshold."""
+    return part.model_copy(update={"marks": []}) if part.marks and part.confidence >= threshold else part

@@ -7,8 +7,11 @@ from bsdetector.settings.scoring import ScoringSettings
 from bsdetector_schemas import Method, PlanOverrides
 from bsdetector_schemas.plan import ContextSource
 
-REVISIONS: dict[Method, int] = {"paper": 1, "plus": 2}
+REVISIONS: dict[Method, int] = {"paper": 1, "plus": 3}
 """A revision rises with a change that moves the method's scores."""
+
+FIRST_WITH_CHECKER = 3
+"""The first revision of `plus` whose grounding comes from the checker. Earlier ones had another scale."""
 
 
 @dataclass(frozen=True)

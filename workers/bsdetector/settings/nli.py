@@ -1,4 +1,4 @@
-"""Settings of the NLI model."""
+"""Settings of the NLI model and the checker."""
 
 import os
 from pathlib import Path
@@ -17,7 +17,9 @@ class NliSettings(Group):
     """NLI model"""
 
     nli_model: str = "cross-encoder/nli-deberta-v3-base"
-    """A Hugging Face name, exported on first use, or a folder from `bsdetector export`."""
+    """For short answers: a Hugging Face name, exported on first use, or a `bsdetector export` folder."""
+    checker_model: str = "bsdetector-checker"
+    """For claims: this name, exported on first use, an adapter's file, or a `bsdetector export` folder."""
     nli_precision: Literal["auto", "int8", "fp16", "fp32"] = "auto"
     """`int8`, `fp16` or `fp32`; `auto` is int8 on the CPU and fp16 on CUDA."""
     nli_device: Literal["auto", "cpu", "cuda"] = "auto"

@@ -9,6 +9,7 @@ from bsdetector.scoring.early_stop import bounds
 from bsdetector.scoring.explanation import explain
 from bsdetector.scoring.fusion import Fusion, alert_reasons, fuse, in_doubt, signal_values
 from bsdetector.scoring.paper import agreement
+from bsdetector.scoring.parts import marked_if_doubted
 from bsdetector.scoring.plan import REVISIONS, Plan
 from bsdetector.scoring.selection import best_answer
 from bsdetector.settings.scoring import ScoringSettings
@@ -53,6 +54,7 @@ class Combiner:
         verdicts = [reflection.value for reflection in evidence.reflections]
         reasons = alert_reasons(confidence, verdicts, threshold, plan.alert_on_reflections)
         missing = _missing(evidence)
+        event = event.model_copy(update={"flags": sorted({*evidence.flags, *event.flags, *flags})})
         best = None
         if evidence.candidates is not None:
             best = await off_the_loop_if_long(evidence, lambda: best_answer(event, confidence, plan, fused))
@@ -64,7 +66,7 @@ class Combiner:
             observed_consistency=signals.get("consistency"),
             self_reflection=signals.get("reflection"),
             signals=signals,
-            parts=event.parts,
+            parts=[marked_if_doubted(part, threshold) for part in event.parts],
             probability=calibration.probability(confidence) if calibration else None,
             bounds=_bounds(event, verdicts, plan),
             method=plan.method,
@@ -75,10 +77,11 @@ class Combiner:
             reflections=evidence.reflections,
             disputed_sentence=event.disputed_sentence,
             best_answer=best,
-            flags=sorted({*evidence.flags, *event.flags, *flags}),
+            flags=event.flags,
             versions=Versions(
                 prompts=evidence.prompt_version,
-                nli=event.nli_version,
+                nli=event.nli_version or None,
+                checker=event.checker_version,
                 llm=evidence.sampled_model,
                 scoring=REVISIONS[plan.method],
             ),

@@ -1,4 +1,4 @@
-"""Telling a broken NLI model from a record that it cannot read, by test calls and not by an error's words."""
+"""Telling a broken model from a record that it cannot read, by test calls and not by an error's words."""
 
 import asyncio
 import itertools
@@ -7,23 +7,24 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from bsdetector.backoff import backoff
 from bsdetector.errors import BsdetectorError
 from bsdetector.evidence.failures import Down
-from bsdetector.scoring.pairs import Judgement, Nli, Pair
 from bsdetector.scoring.plan import Plan
 from bsdetector.settings.scoring import ScoringSettings
 from bsdetector.stages.escalation import restored
-from bsdetector.stages.nli import NliModels, NliStage
+from bsdetector.stages.nli import Model, Models, NliStage
 from bsdetector.stages.unscored import unscored
 from bsdetector_schemas import Event, EvidenceEvent
+from nli_onnx import Check
+from nli_onnx.manifest import NAMES, Task
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-_ModelKey = tuple[str, str | None]
+_ModelKey = tuple[Task, str | None]
 
 _RETRIES = 3
 _BAD_RECORDS_IN_A_ROW = 20
@@ -43,21 +44,21 @@ class _Outage:
 
 @dataclass
 class _Model:
-    judge: Callable[[Sequence[Pair]], Awaitable[Sequence[Judgement]]]
+    judge: Callable[[Sequence[Any]], Awaitable[Sequence[Any]]]
 
-    async def predict(self, pairs: Sequence[Pair]) -> Sequence[Judgement]:
+    async def predict(self, pairs: Sequence[Any]) -> Sequence[Any]:
         return await self.judge(pairs)
 
 
 class GuardedNliStage(NliStage):
-    """The NLI stage, with its model's failures sorted out. Use it with `async with`.
+    """The NLI stage, with its models' failures sorted out. Use it with `async with`.
 
     After a failure it makes a tiny test call. If that fails too, the model is down until one passes: records
     wait, or without `wait_out_outages` they raise `Down`. A record that keeps failing between test calls that
     pass is `unscored`, with the reason `nli_failed`.
     """
 
-    def __init__(self, models: NliModels, settings: ScoringSettings, *, wait_out_outages: bool) -> None:
+    def __init__(self, models: Models, settings: ScoringSettings, *, wait_out_outages: bool) -> None:
         super().__init__(self._guarded_model, settings)
         self._unguarded = models
         self._wait_out_outages = wait_out_outages
@@ -88,26 +89,26 @@ class GuardedNliStage(NliStage):
             return _FAILS_ON_EVERY_RECORD
         return next((outage.problem for outage in self._outages.values()), None)
 
-    async def _guarded_model(self, plan: Plan) -> tuple[Nli, str]:
-        nli, version = await self._run(plan, lambda: self._unguarded(plan))
+    async def _guarded_model(self, plan: Plan, task: Task) -> tuple[Model, str]:
+        nli, version = await self._run(plan, task, lambda: self._unguarded(plan, task))
 
-        async def predict(pairs: Sequence[Pair]) -> Sequence[Judgement]:
-            judgements = await self._run(plan, lambda: _predict(nli, pairs))
+        async def predict(pairs: Sequence[Any]) -> Sequence[Any]:
+            judgements = await self._run(plan, task, lambda: _predict(nli, pairs))
             self._bad_in_a_row = 0
             return judgements
 
         return _Model(predict), version
 
-    async def _run(self, plan: Plan, work: Callable[[], Awaitable[T]]) -> T:
+    async def _run(self, plan: Plan, task: Task, work: Callable[[], Awaitable[T]]) -> T:
         while True:
-            if outage := self._outages.get(_key(plan)):
+            if outage := self._outages.get(_key(plan, task)):
                 await self._wait(outage.problem, lambda: asyncio.wait([outage.recovery]))
             with suppress(Exception):
                 return await work()
             # Retries go one at a time, since a batch fails as a whole for one bad record in it.
             async with self._retrying:
                 errors: list[Exception] = []
-                while (is_up := await self._is_up(plan)) and len(errors) < _RETRIES:
+                while (is_up := await self._is_up(plan, task)) and len(errors) < _RETRIES:
                     try:
                         return await work()
                     except Exception as error:
@@ -128,39 +129,41 @@ class GuardedNliStage(NliStage):
             raise Down(problem)
         await until()
 
-    async def _is_up(self, plan: Plan) -> bool:
-        key = _key(plan)
-        if key not in self._outages and (problem := await self._test(plan)):
-            self._outages[key] = _Outage(problem, asyncio.create_task(self._recover(plan)))
+    async def _is_up(self, plan: Plan, task: Task) -> bool:
+        key = _key(plan, task)
+        if key not in self._outages and (problem := await self._test(plan, task)):
+            self._outages[key] = _Outage(problem, asyncio.create_task(self._recover(plan, task)))
         return key not in self._outages
 
-    async def _recover(self, plan: Plan) -> None:
+    async def _recover(self, plan: Plan, task: Task) -> None:
         for failures in itertools.count(1):
             await asyncio.sleep(backoff(failures, _LONGEST_PAUSE))
-            if not await self._test(plan):
+            if not await self._test(plan, task):
                 break
-        del self._outages[_key(plan)]
-        log.info("the NLI model works again", extra={"stage": "nli"})
+        del self._outages[_key(plan, task)]
+        log.info("the %s works again", NAMES[task], extra={"stage": "nli"})
 
-    async def _test(self, plan: Plan) -> str | None:
+    async def _test(self, plan: Plan, task: Task) -> str | None:
         """The model's problem, if it has one. The text is new each time, so that no cache can answer."""
         try:
-            nli, _ = await self._unguarded(plan)
-            await _predict(nli, [(f"Test call {next(self._test_numbers)} is made.", "A call is made.")])
+            nli, _ = await self._unguarded(plan, task)
+            premise, claim = f"Test call {next(self._test_numbers)} is made.", "A call is made."
+            await _predict(nli, [(premise, claim) if task == "nli" else Check.of([premise], claim)])
         except Exception as error:
             cause = str(error) if isinstance(error, BsdetectorError) else type(error).__name__
-            problem = f"the NLI model fails on a test call ({cause})"
+            problem = f"the {NAMES[task]} fails on a test call ({cause})"
             log.warning("%s", problem, exc_info=error, extra={"stage": "nli"})
             return problem
         return None
 
 
-def _key(plan: Plan) -> _ModelKey:
-    return plan.method, plan.overrides.nli_model if plan.overrides else None
+def _key(plan: Plan, task: Task) -> _ModelKey:
+    return task, getattr(plan.overrides, f"{task}_model", None)
 
 
-async def _predict(nli: Nli, pairs: Sequence[Pair]) -> Sequence[Judgement]:
-    judgements = await nli.predict(pairs)
+async def _predict(model: Model, requests: Sequence[Any]) -> Sequence[Any]:
+    results = await model.predict(requests)
+    judgements = (each for result in results for each in (result if isinstance(result, list) else [result]))
     if not all(math.isfinite(each.contradiction + each.entailment) for each in judgements):
         raise FloatingPointError
-    return judgements
+    return results

@@ -17,6 +17,7 @@ from bsdetector.scoring.replies.refusal import is_refusal
 from bsdetector.scoring.signals import check_names, planned, usable, without_unused_calls
 from bsdetector.scoring.signals.base import Subject
 from bsdetector.scoring.signals.consistency import Consistency
+from bsdetector.scoring.signals.grounding import ClaimGrounding
 from bsdetector.settings import Settings
 from bsdetector.settings.plans import overrides_for
 from bsdetector.settings.selectors import pick, selects
@@ -74,7 +75,7 @@ class Sampler:
             evidence = evidence.model_copy(update={"usage": parked.usage, "flags": flags})
         try:
             if not (parked and has_tiers):  # It passed once, and must not lose the score that it has.
-                self._triage(response, evidence)
+                self._triage(response, evidence, plan)
         except Rejected as rejection:
             as_given = evidence.model_copy(update={"response": response.response})
             return [unscored(as_given, rejection.reason, str(rejection), self._settings)]
@@ -85,9 +86,11 @@ class Sampler:
             await self._ask(self._llm, as_asked(response, plan), collection, plan, deadline)
         return [self._outcome(collection, plan, parked)]
 
-    def _triage(self, response: ResponseEvent, evidence: EvidenceEvent) -> None:
+    def _triage(self, response: ResponseEvent, evidence: EvidenceEvent, plan: Plan) -> None:
         settings, answer = self._settings, evidence.response
-        if response.refused or (not response.tool_calls and is_refusal(answer, evidence.prompt)):
+        declines = not response.tool_calls and is_refusal(answer, evidence.prompt)
+        # "I found nothing" is right or wrong where there is a context to find things in.
+        if response.refused or (declines and ClaimGrounding not in usable(Subject(evidence, plan))):
             raise Rejected("refusal", "the response is a refusal")
         if not answer:
             raise Rejected("empty", "the response is empty")

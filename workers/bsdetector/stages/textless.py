@@ -23,7 +23,7 @@ _KEPT_WITHIN = {
     "disagreeing_sample": _COMPARISON,
     "reflections": {"value"},
     "best_answer": {"confidence", "changed"},
-    "parts": {"kind", "start", "end", "path", "confidence"},
+    "parts": {"kind", "start", "end", "path", "confidence", "marks"},
 }
 
 

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from bsdetector.errors import BsdetectorError
-from bsdetector.scoring.calibration import Calibration, parse_calibration
-from bsdetector.scoring.plan import REVISIONS
+from bsdetector.scoring.calibration import OLD_GROUNDING, Calibration, parse_calibration
+from bsdetector.scoring.plan import FIRST_WITH_CHECKER, REVISIONS
 from bsdetector.settings.scoring import ScoringSettings
 from bsdetector.settings.selectors import Labelled, pick
 from bsdetector_schemas import EvidenceEvent, Method
@@ -45,6 +45,8 @@ class Thresholds:
             return None, []
         if not calibration.covers(signals):
             return None, ["calibration_other_signals"]
+        if "grounding" in signals and calibration.revision < FIRST_WITH_CHECKER:
+            return None, [OLD_GROUNDING]
         return calibration, [] if calibration.revision == REVISIONS[method] else [
             "calibration_other_revision"
         ]

@@ -12,13 +12,14 @@ from bsdetector.evaluation import metrics
 from bsdetector.evaluation.report import failures, plots
 from bsdetector.evaluation.report.trends import Comparison, Trends, date
 from bsdetector.evaluation.store import ResultStore
+from bsdetector.scoring.parts import cut_at_marks
 
 # Controls cannot be shown, and a change of direction could make a text read as another.
 _UNSHOWABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MOST_BYTES = 9_500_000
 _LONGEST_TEXTS = (4000, 1000, 240, 60)
 _SCORED = "confidence IS NOT NULL"
-_PROVENANCE = {"Method": "method", "Models": "model", "NLI": "nli"}
+_PROVENANCE = {"Method": "method", "Models": "model", "NLI": "nli", "Checker": "checker"}
 
 
 def render(store: ResultStore, title: str, comparison: Comparison, *, rows: int, sample: int) -> str:
@@ -74,6 +75,7 @@ def _templates() -> Environment:
         "amount": plots.amount,
         "date": date,
         "passages": failures.passages,
+        "cut_at_marks": cut_at_marks,
         "least_confident_parts": failures.least_confident_parts,
     }
     return templates

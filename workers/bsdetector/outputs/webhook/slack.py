@@ -43,7 +43,8 @@ def _details(alert: AlertEvent) -> list[Block]:
     part = worst_part(alert)
     worst = {"Most disputed sentence": alert.disputed_sentence}
     if part and part.text:
-        worst = {f"Worst {part.kind} ({part.confidence:.2f})": part.text, "Evidence": part.evidence}
+        worst = {f"Worst {part.kind} ({part.confidence:.2f})": part.text}
+        worst |= {"Doubted words": " … ".join(part.marked), "Evidence": part.evidence}
     texts = {
         "Prompt": alert.prompt,
         "Response": alert.response,

@@ -73,7 +73,7 @@ async def open_server(settings: Settings) -> AsyncIterator[int]:
         llm = await stack.enter_async_context(open_llm(settings, metrics, log.info, wait_out_outages=False))
         health.ready_unless("llm", llm.problem)
         sampler = Sampler(llm, settings, can_park=False)
-        nli = await stack.enter_async_context(open_nli(settings, metrics, log.info))
+        nli = await stack.enter_async_context(open_nli(settings, metrics, log.info, is_service=True))
         health.ready_unless("model", nli.problem)
         await in_background(lambda: warm_up(settings))
         scoring = Scoring(sampler, nli, llm.problem, delivery, settings)

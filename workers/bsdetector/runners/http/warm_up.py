@@ -10,6 +10,7 @@ from bsdetector.scoring.signals import usable
 from bsdetector.scoring.signals.base import Subject
 from bsdetector.settings import Settings
 from bsdetector_schemas import ResponseEvent, ToolCall
+from nli_onnx import Finding
 
 _PAIRS = (
     ("5 km", "3 miles"),
@@ -31,4 +32,5 @@ def warm_up(settings: Settings) -> None:
     for fields in responses:
         subject = Subject(read_evidence(asked.model_copy(update=fields), plan), plan)
         for signal in (kind(subject) for kind in usable(subject)):
-            signal.measure(dict.fromkeys(signal.pairs(), Relation(0, 0)))
+            found: Any = {check: [Finding(0, 0, 1)] * len(check.claims) for check in signal.checks()}
+            signal.measure(found | dict.fromkeys(signal.pairs(), Relation(0, 0)))

@@ -60,8 +60,13 @@ def json_in(text: str) -> Any:
     values = _json_values(text)
     if len(values) != 1:
         return None
-    data, length = values[0]
-    return data if len(text) - length <= max(length, LONGEST_WRAPPER) else None
+    data, start, end = values[0]
+    return data if len(text) - (end - start) <= max(end - start, LONGEST_WRAPPER) else None
+
+
+def json_spans(text: str) -> list[tuple[int, int]]:
+    """Where each object or array of the text starts and ends."""
+    return [(start, end) for _, start, end in _json_values(text)]
 
 
 def last_json_in(text: str) -> Any:
@@ -94,13 +99,13 @@ def blocks_in(text: str) -> list[Block]:
     return [block for block in blocks if block.code.strip()]
 
 
-def _json_values(text: str) -> list[tuple[Any, int]]:
-    """Each value with its length. There are none if one is broken, or is a literal in a program."""
+def _json_values(text: str) -> list[tuple[Any, int, int]]:
+    """Each value with its span. There are none if one is broken, or is a literal in a program."""
     decoder = json.JSONDecoder(parse_float=_number)
     whole = unfenced(text.strip())
     with suppress(ValueError, RecursionError):
         if whole.startswith(("{", "[")):
-            return [(decoder.decode(whole), len(text))]
+            return [(decoder.decode(whole), 0, len(text))]
     values = []
     end = 0
     while found := _JSON_START.search(text, end):
@@ -111,7 +116,7 @@ def _json_values(text: str) -> list[tuple[Any, int]]:
             data, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError):
             return []
-        values.append((data, end - start))
+        values.append((data, start, end))
     return values
 
 

@@ -23,7 +23,10 @@ SIGNALS: list[type[Signal]] = [
     FieldGrounding,
     ClaimGrounding,
 ]
-"""Classes that share a name measure different forms of response, and the first that fits is used."""
+"""Classes that share a name measure different forms of response, and the first that fits is used.
+
+One that `joins` is used beside it.
+"""
 
 
 def planned(plan: Plan) -> list[type[Signal]]:
@@ -36,15 +39,16 @@ def planned(plan: Plan) -> list[type[Signal]]:
 
 
 def usable(subject: Subject, *, expecting: tuple[str, ...] = ()) -> list[type[Signal]]:
-    """One class for each planned signal whose evidence is there, or is named in `expecting`."""
-    chosen: dict[str, type[Signal]] = {}
+    """The classes for each planned signal whose evidence is there, or is named in `expecting`."""
+    chosen: list[type[Signal]] = []
     for signal in planned(subject.plan):
         has_evidence = (
             not signal.needs or signal.needs in expecting or getattr(subject.evidence, signal.needs)
         )
-        if signal.name not in chosen and has_evidence and signal.fits(subject):
-            chosen[signal.name] = signal
-    return list(chosen.values())
+        is_open = signal.joins or all(each.name != signal.name for each in chosen)
+        if is_open and has_evidence and signal.fits(subject):
+            chosen.append(signal)
+    return chosen
 
 
 def without_unused_calls(plan: Plan) -> Plan:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
 
-from bsdetector.scoring.claims.splitting import Claim, split_claims
-from bsdetector.scoring.claims.words import stems
+from bsdetector.scoring.claims import Claims
 from bsdetector.scoring.matching.data import json_value, program_of
 from bsdetector.scoring.matching.reading import Answer, Question
 from bsdetector.scoring.pairs import Pair, Relations
@@ -14,6 +13,7 @@ from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.text.open_prompts import has_many_answers
 from bsdetector.scoring.text.terms import word_count
 from bsdetector_schemas import Comparison, EvidenceEvent, ScoredPart
+from nli_onnx import Check
 
 UNSURE = 0.6
 """The value where nothing speaks for a part or against it. It is just over the default threshold."""
@@ -48,18 +48,14 @@ class Subject:
         return json_value(self.answer) is None and program_of(self.answer) is None
 
     @cached_property
-    def claims(self) -> list[Claim]:
-        return split_claims(self.evidence.response, self.question.lead)
-
-    @cached_property
-    def asked(self) -> frozenset[str]:
-        """The stems of the question, which a claim may repeat without saying anything."""
-        return frozenset(stems(self.question.text))
+    def claims(self) -> Claims:
+        """Every sentence of the response."""
+        return Claims(self.evidence.response)
 
     @cached_property
     def has_parts(self) -> bool:
         """Whether there is more to the response than a bare answer, such as "Oslo"."""
-        return len(self.claims) > 1 or word_count(self.evidence.response) > 3
+        return len(self.claims.all) > 1 or not self.is_prose or word_count(self.evidence.response) > 3
 
     @cached_property
     def has_many_answers(self) -> bool:
@@ -89,6 +85,8 @@ class Signal:
     """The field of the evidence without which it is not used."""
     in_paper: ClassVar[bool] = False
     """Whether method `paper` uses it too."""
+    joins: ClassVar[bool] = False
+    """Whether it is used beside an earlier class of its name too. The lower of their values counts."""
     averages_samples: ClassVar[bool] = False
     """Whether its value is the mean of one term for each sample, which early stopping relies on."""
 
@@ -104,6 +102,10 @@ class Signal:
         """The premises and hypotheses that the NLI model must judge before `measure` is called."""
         return ()
 
+    def checks(self) -> Iterable[Check]:
+        """The claims and contexts that the checker must judge before `measure` is called."""
+        return ()
+
     def measure(self, relations: Relations) -> Measurement:
-        """The result, given the NLI model's view of at least `pairs`."""
+        """The result, given the models' view of at least `pairs` and `checks`."""
         raise NotImplementedError

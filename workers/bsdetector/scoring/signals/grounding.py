@@ -1,99 +1,98 @@
-"""Grounding of prose: how well the context supports each claim. It needs no LLM."""
+"""Grounding by the checker: how well the context supports each claim. It needs no LLM."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from statistics import fmean
 
-from bsdetector.scoring.claims.source import Premise, Source
-from bsdetector.scoring.claims.splitting import Claim
-from bsdetector.scoring.claims.support import SAME_SUBJECT, Features, features, is_contradicted, support
-from bsdetector.scoring.matching.details import surely_differ
-from bsdetector.scoring.pairs import Pair, Relation, Relations
-from bsdetector.scoring.signals.base import UNSURE, Measurement, Signal, Subject
+from bsdetector.scoring.claims import UNREAD, Claim, Claims, field_texts
+from bsdetector.scoring.fields.tree import read_fields
+from bsdetector.scoring.pairs import Relations
+from bsdetector.scoring.paper import rounded
+from bsdetector.scoring.programs.source import sql_in, sql_of
+from bsdetector.scoring.replies.structured import TEXT_BESIDE_CALLS, are_calls, json_spans
+from bsdetector.scoring.signals.base import Measurement, Signal, Subject
+from bsdetector.scoring.signals.fields import json_of
+from bsdetector.scoring.signals.programs import code_of
+from bsdetector_schemas.evidence import SOURCES
+from nli_onnx import Check, Finding, Passage
+from nli_onnx.sentences import Span
 
-MOST_INFERRED = 200
-"""The limit on the claims of one response that are checked, other than copied ones."""
+CALIBRATION = (0.5, 1.0, 0.0)
+"""An intercept, and the weights of a claim's own risk and of its response's, from `training.calibrate`."""
 
-_PREMISE_WORDS = 75
-_PARAPHRASES_READ = 2
-_WORST_CLAIMS = 3
-_CONTRADICTED = 0.4
-_ALTERED = 0.05
+_SUREST = 1e-6
 
 
 class ClaimGrounding(Signal):
-    """Checks each claim against the few sentences of the context that bear on it.
+    """Has the checker judge every sentence and JSON value. The signal is the confidence of the worst.
 
-    Every claim is checked by its words. The NLI model reads each claim that one sentence mostly covers, since
-    words miss a reversed meaning. The other claims are paraphrases, and cost twice the tokens. It reads only
-    those that the words doubt most, because the worst claims decide the response.
+    SQL and the arguments of tool calls have exact checks of their own, so only their prose is judged.
     """
 
     name = "grounding"
     needs = "context"
+    joins = True
 
     @classmethod
     def fits(cls, subject: Subject) -> bool:
-        return subject.is_prose
+        """With no source, the conversation is a context for tool calls and SQL, but not for their prose."""
+        evidence = subject.evidence
+        if subject.plan.context == "prompt" or not set(SOURCES).isdisjoint(evidence.roles):
+            return True
+        return not (are_calls(json_of(subject)) or sql_in(evidence.response))
 
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
-        self._source = source = Source(subject.evidence.passages)
-        inferred = [claim for claim in subject.claims if not source.verbatim(claim)]
-        self._premises = {claim: source.premise(claim, _PREMISE_WORDS) for claim in inferred[:MOST_INFERRED]}
-        self._all_are_read = len(inferred) <= MOST_INFERRED
-        self._by_words = {
-            claim: features(claim, source, premise, subject.asked)
-            for claim, premise in self._premises.items()
-        }
-        paraphrases = [claim for claim, found in self._by_words.items() if found.overlap < SAME_SUBJECT]
-        paraphrases.sort(key=lambda claim: support(self._by_words[claim]))
-        left_out = set(paraphrases[_PARAPHRASES_READ:])
-        self._pairs = {
-            claim: (premise.text, claim.statement)
-            for claim, premise in self._premises.items()
-            if claim not in left_out
-        }
+        evidence = subject.evidence
+        self._claims = _claims_of(subject)
+        self._read = self._claims.within_limits()
+        passages = (Passage(*each) for each in zip(evidence.passages, evidence.roles, strict=True))
+        self._check = self._claims.check(self._read, (each for each in passages if each.role != "assistant"))
 
-    def pairs(self) -> list[Pair]:
-        return list(self._pairs.values())
-
-    def evidence(self, relations: Relations) -> dict[Claim, Features]:
-        """The features of each claim that is not copied. The weights are fitted on these."""
-        return self._by_words | {
-            claim: self._by_words[claim].with_relation(relations[pair]) for claim, pair in self._pairs.items()
-        }
+    def checks(self) -> list[Check]:
+        return [self._check] if self._read else []
 
     def measure(self, relations: Relations) -> Measurement:
-        evidence = self.evidence(relations)
-        parts = []
-        for claim in self.subject.claims:
-            if premise := self._premises.get(claim):
-                relation = relations[self._pairs[claim]] if claim in self._pairs else None
-                parts.append(claim.scored(*self._judged(claim, premise, relation, evidence[claim])))
-            elif copied := self._source.verbatim(claim):
-                parts.append(claim.scored(1, copied))
         flags = ["context_unread"] if self.subject.evidence.unread_context else []
-        if not parts:
+        if not self._read:
             return Measurement(None, flags=flags)
-        value = of_claims(part.confidence for part in parts)
-        if not self._all_are_read:
-            value, flags = min(value, UNSURE), [*flags, "claims_unread"]
+        findings = relations[self._check]
+        values = confidences(findings)
+        parts = list(map(Claim.scored, self._read, values, findings))
+        value = min(values)
+        if len(self._read) < len(self._claims.all):
+            value, flags = min(value, UNREAD), [*flags, "claims_unread"]
         return Measurement(value, parts if self.subject.has_parts else (), flags=flags)
 
-    def _judged(
-        self, claim: Claim, premise: Premise, relation: Relation | None, evidence: Features
-    ) -> tuple[float, str]:
-        """The claim's confidence, and the sentence to show beside it."""
-        confidence = support(evidence)
-        # Labelled traffic has too few plain contradictions for the weights to learn them.
-        if (relation and is_contradicted(premise, relation)) or evidence.changed_number >= SAME_SUBJECT:
-            confidence = min(confidence, _CONTRADICTED)
-        if surely_differ(claim.text, premise.closest):
-            confidence = min(confidence, _ALTERED)
-        opposite, unknown = self._source.flags.conflicts(claim.statement)
-        return confidence, " ".join(flag.text for flag in opposite + unknown) or premise.closest
+
+def features(findings: Sequence[Finding]) -> list[tuple[float, float, float]]:
+    """What `CALIBRATION` weighs for each claim of a response. A risk is the log-odds of no support."""
+    risks = [math.log(max(1 - each.entailment, _SUREST) / max(each.entailment, _SUREST)) for each in findings]
+    mean = fmean(risks)
+    return [(1, risk, mean) for risk in risks]
 
 
-def of_claims(confidences: Iterable[float]) -> float:
-    """The product of the worst three, so that one false claim sinks a response and length alone does not."""
-    return math.prod(sorted(confidences)[:_WORST_CLAIMS])
+def confidences(findings: Sequence[Finding]) -> list[float]:
+    """Each claim's confidence. A doubt counts for less among many sound claims, so length is no risk."""
+    sums = (sum(a * b for a, b in zip(CALIBRATION, each, strict=True)) for each in features(findings))
+    return [rounded(1 / (1 + math.exp(each))) for each in sums]
+
+
+def _claims_of(subject: Subject) -> Claims:
+    response, data = subject.evidence.response, json_of(subject)
+    if are_calls(data) and response.startswith("["):
+        claims = Claims(response, without=json_spans(response))
+        claims.add_fields([(f"/0/{TEXT_BESIDE_CALLS}", str(data[0].get(TEXT_BESIDE_CALLS, "")))])
+    elif data is not None and (spans := json_spans(response)):
+        claims = Claims(response, without=spans[-1:])
+        claims.add_fields(field_texts(read_fields(data, {}, subject.plan.ignore_fields)))
+    else:
+        claims = Claims(response, without=list(_queries(subject)))
+    return claims
+
+
+def _queries(subject: Subject) -> Iterator[Span]:
+    blocks, end = code_of(subject), 0
+    for block in blocks if sql_of(blocks) else ():
+        if (start := subject.evidence.response.find(block.code, end)) >= 0:
+            yield start, (end := start + len(block.code))

@@ -70,7 +70,7 @@ class QueryGrounding(Signal):
 
     @classmethod
     def fits(cls, subject: Subject) -> bool:
-        return sql_of(code_of(subject)) is not None and cls(subject).measure({}).value is not None
+        return sql_of(code_of(subject)) is not None and cls(subject)._measurement.value is not None
 
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
