@@ -62,7 +62,7 @@ class Context:
         for place, each in enumerate(self._terms):
             for term in each:
                 holding[term].append(place)
-        self._holding = dict(holding)
+        self._holding = {term: np.array(places) for term, places in holding.items()}
         last = max((at for at, each in enumerate(passages) if each.role == "user"), default=None)
         self._question = [place for place, piece in enumerate(self._pieces) if piece.passage == last]
         self._asked = set().union(*(self._terms[place] for place in self._question_pieces()))
