@@ -56,6 +56,7 @@ class BaseEngine(ABC, Generic[Request, Verdict, Result]):
     """
 
     task: ClassVar[Task]
+    length_multiple: ClassVar[int] = 1
 
     def __init__(self, folder: Path | str, *, device: str = "auto", threads: int | None = None) -> None:
         folder = Path(folder)
@@ -116,7 +117,7 @@ class BaseEngine(ABC, Generic[Request, Verdict, Result]):
         return drift
 
     def _logits(self, windows: Sequence[Window]) -> NDArray[np.float32]:
-        inputs = padded(windows, _LENGTH_MULTIPLE[self.device])
+        inputs = padded(windows, max(_LENGTH_MULTIPLE[self.device], self.length_multiple))
         if self._has_token_types:  # the hypothesis starts after the first separator
             is_separator = inputs["input_ids"] == self._manifest.sep_id
             inputs["token_type_ids"] = (is_separator.cumsum(axis=1) > is_separator).astype(np.int64)

@@ -18,6 +18,9 @@ NAMES: dict[Task, str] = {"nli": "NLI model", "checker": "checker"}
 CHECKER_FOLDER = "checker"
 """Where `bsdetector export -o` puts the checker, within the NLI model's folder."""
 
+POSITION_BLOCKS = 4
+"""A checker's graph takes batches whose length is a multiple of this."""
+
 MANIFEST_FILE = "manifest.json"
 GRAPH_FILE = "model.onnx"
 WEIGHTS_FILE = "model.weights"

@@ -18,6 +18,7 @@ UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _SHORTEST = 12
 _LINE = re.compile(r"^(?!\s*```\w*\s*$)[ \t>]*(?:(?:[-*+•]|#{1,6}|\d{1,2}[.)]) +(?=\S))?(.+)$", re.MULTILINE)
 _NEXT_FIELD = re.compile(r"""(?<=,)(?= ?\{?(["'])[^"'\n]{1,80}\1 ?:)""")
+_WITHOUT_QUOTES = str.maketrans(dict.fromkeys("\"'“”‘’", "*"))
 _CLOSING = re.compile(r"""[*_"'”’)」』]*(?:\[\d{1,3}\])*\s*""")
 
 
@@ -41,8 +42,9 @@ def sentences(text: str) -> list[Span]:
 
 def _cuts(line: str) -> Iterator[int]:
     """Where each sentence starts, and the line's end. A short one, such as "Yes.", joins the next."""
-    # The library takes no half of a surrogate pair, and one character in its place keeps the offsets.
-    boundaries = get_sentence_boundaries("en", line.encode(errors="replace").decode())
+    # The library takes no half of a surrogate pair, and cuts no quotation, such as a string of JSON.
+    readable = line.encode(errors="replace").decode().translate(_WITHOUT_QUOTES).replace("\\n", "  ")
+    boundaries = get_sentence_boundaries("en", readable)
     ends = (_after_closing(line, each["end_index"]) for each in boundaries)
     start = 0
     yield start

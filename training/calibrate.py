@@ -31,7 +31,9 @@ def held_out(folder: Path) -> dict[str, list[Response]]:
     """Responses that training has not seen, by set."""
     random = Random(0)
     scenes = (each for path in sorted(FOLDER.glob("*.txt")) for each in read_scenes(path).items())
-    found = {"scenes": [each for name, scene in scenes if is_held_out(name) for each in scene.twins(random, 0)]}
+    found = {
+        "scenes": [each for name, scene in scenes if is_held_out(name) for each in scene.twins(random, 0)]
+    }
     for name in SETS:
         groups = [group for key, group in read_groups(find(folder, name)).items() if is_held_out(key)]
         responses = [response for group in groups for response in group]

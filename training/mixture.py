@@ -29,14 +29,14 @@ class Share:
     """The share of its responses that get faults which a rule makes."""
 
 
-SCENES = Share(38, 512)
+SCENES = Share(42, 512)
 PUBLIC = {
-    "rag_qa": Share(14, 512, altered=0.35),
-    "rag_summary": Share(9, 512, altered=0.5),
-    "rag_data": Share(13, 512, altered=0.15),
-    "bump": Share(4, 400),
-    "defacto": Share(4, 256),
-    "factcg": Share(3, claims=2),
+    "rag_qa": Share(12, 512, altered=0.35),
+    "rag_summary": Share(10, 512, altered=0.5),
+    "rag_data": Share(16, 512, altered=0.15),
+    "bump": Share(3, 320),
+    "defacto": Share(3, 256),
+    "factcg": Share(2, claims=2),
     "wice": Share(2.5),
     "fm2": Share(2, claims=4),
     "infotabs": Share(2, claims=5),

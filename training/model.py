@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nli_onnx.checker.windows import LONGEST_WINDOW
 from nli_onnx.export.attention import position_buckets
 
 RANK = 16
@@ -23,7 +24,6 @@ _DENSE = {
     "up": "intermediate.dense",
     "down": "output.dense",
 }
-_REACH = 512
 _HEAD_SIZE = 64
 _SCALE = (3 * _HEAD_SIZE) ** -0.5
 
@@ -47,29 +47,27 @@ class _Attention(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, q: Tensor, k: Tensor, v: Tensor, position_k: Tensor, position_q: Tensor) -> Tensor:
         heads, length, _ = q.shape
-        weights, wide = q @ k.mT, q.new_empty(length, 2 * length)
+        weights, wide = [], q.new_empty(length, 2 * length)
         for head in range(heads):
-            weights[head] += _band(torch.mm(q[head], position_k[head].T, out=wide))
-            weights[head] += (
-                _band(torch.mm(k[head], position_q[head].T, out=wide)).contiguous().T.contiguous()
-            )
-        weights = weights.softmax(-1)
-        ctx.save_for_backward(q, k, v, position_k, position_q, weights)
-        return weights @ v
+            scores = _band(torch.mm(k[head], position_q[head].T, out=wide)).contiguous().T.contiguous()
+            scores += _band(torch.mm(q[head], position_k[head].T, out=wide))
+            weights.append(scores.addmm_(q[head], k[head].T).softmax(-1))
+        ctx.save_for_backward(q, k, v, position_k, position_q, *weights)
+        return torch.stack([each @ v[head] for head, each in enumerate(weights)])
 
     @staticmethod
     def backward(ctx: Any, change: Tensor) -> tuple[Tensor | None, ...]:
-        q, k, v, position_k, position_q, weights = ctx.saved_tensors
-        heads, length, _ = q.shape
-        change = change.contiguous()
-        scores = torch._softmax_backward_data(change @ v.mT, weights, -1, weights.dtype)
-        of_q, of_k, wide = scores @ k, scores.mT @ q, q.new_zeros(length, 2 * length)
-        for head in range(heads):
-            _band(wide).copy_(scores[head])
-            of_q[head].addmm_(wide, position_k[head])
-            _band(wide).copy_(scores[head].T.contiguous())
-            of_k[head].addmm_(wide, position_q[head])
-        return of_q, of_k, weights.mT @ change, None, None
+        q, k, v, position_k, position_q, *weights = ctx.saved_tensors
+        change, wide = change.contiguous(), q.new_zeros(q.shape[1], 2 * q.shape[1])
+        of_q, of_k, of_v = (torch.empty_like(q) for _ in range(3))
+        for head, each in enumerate(weights):
+            of_v[head] = each.T @ change[head]
+            scores = torch._softmax_backward_data(change[head] @ v[head].T, each, -1, each.dtype)
+            _band(wide).copy_(scores)
+            of_q[head] = (scores @ k[head]).addmm_(wide, position_k[head])
+            _band(wide).copy_(scores := scores.T.contiguous())
+            of_k[head] = (scores @ q[head]).addmm_(wide, position_q[head])
+        return of_q, of_k, of_v, None, None
 
 
 class _Dense(nn.Module):
@@ -116,7 +114,7 @@ class _Layer(nn.Module):
         for q, k, v in zip(
             *(dense(rounded).split(lengths) for dense in (self.q, self.k, self.v)), strict=True
         ):
-            near = slice(_REACH - len(q), _REACH + len(q))
+            near = slice(LONGEST_WINDOW - len(q), LONGEST_WINDOW + len(q))
             heads = _Attention.apply(
                 *map(_by_head, (q * _SCALE, k, v)), self.position_k[:, near], self.position_q[:, near]
             )
@@ -141,7 +139,7 @@ class Model(nn.Module):
         width = self.words.shape[1]
         table = weights["encoder.rel_embeddings.weight"].float()
         table = _loaded(nn.LayerNorm(width, 1e-7), weights, "encoder.LayerNorm")(table)
-        positions = table[torch.from_numpy(position_buckets(_REACH, len(table) // 2, _REACH))]
+        positions = table[torch.from_numpy(position_buckets(LONGEST_WINDOW, len(table) // 2, len(table)))]
         self.norm = _loaded(nn.LayerNorm(width, 1e-7), weights, "embeddings.LayerNorm")
         self.layers = nn.ModuleList(
             _Layer(weights, f"encoder.layer.{at}", positions, RANK * (at >= FROZEN_LAYERS), dtype)

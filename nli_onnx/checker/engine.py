@@ -8,6 +8,7 @@ from nli_onnx.checker.premises import Passage
 from nli_onnx.checker.windows import Check, cut
 from nli_onnx.engine import BaseEngine
 from nli_onnx.judgement import Probabilities
+from nli_onnx.manifest import POSITION_BLOCKS
 from nli_onnx.tokenizer import Tokenizer
 from nli_onnx.windows import Window
 
@@ -16,6 +17,7 @@ class Checker(BaseEngine[Check, Outputs, list[Finding]]):
     """Checks claims: `Checker(folder).predict([Check.of(passages, response)])` gives each one's `Finding`."""
 
     task = "checker"
+    length_multiple = POSITION_BLOCKS
 
     def plan(self, pairs: Sequence[Check]) -> list[CheckPlan]:
         return [plan_check(check, self._tokenizer, self._manifest.max_tokens) for check in pairs]

@@ -31,6 +31,8 @@ class Finding:
     """The words that are likeliest to be wrong, if any are, as spans of the text."""
     evidence: str | None = None
     """The sentence of the context that bears on it most, as it was given."""
+    extent: float = 0.5
+    """The share of its tokens that are expected to be wrong."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,14 @@ class CheckPlan:
         contradiction, entailment, neutral = softmax(softmax(rows[None, :, 3]) @ rows[:, :3])[0].tolist()
         wrong = np.exp(-np.logaddexp(0, -rows[:-1, 3]))
         marks = _marks(self.text, place.offsets, wrong.tolist())
-        return Finding(contradiction, entailment, neutral, marks, self.evidence[place.claim])
+        return Finding(
+            contradiction,
+            entailment,
+            neutral,
+            marks,
+            self.evidence[place.claim],
+            float(wrong.mean()) if wrong.size else 0,
+        )
 
 
 def _marks(text: str, tokens: Sequence[Span], wrong: Iterable[float]) -> tuple[Span, ...]:

@@ -58,6 +58,8 @@ class Context:
         for number in range(len(passages)):
             self._add(number)
         self._terms = [terms(piece.text) for piece in self._pieces]
+        self._sizes = np.array([(len(piece.text) + _PIECE_CHARS) ** 0.5 for piece in self._pieces])
+        """What a piece's gain is divided by: a long one costs more, and shares more words by chance."""
         holding = defaultdict(list)
         for place, each in enumerate(self._terms):
             for term in each:
@@ -105,7 +107,7 @@ class Context:
 
         def worth(place: int) -> float:
             shared = sum(weights[term] for term in self._terms[place] & weights.keys())
-            return shared * (_OF_THE_QUESTION if place in asked else 1)
+            return float(shared / self._sizes[place] * (_OF_THE_QUESTION if place in asked else 1))
 
         best = max(self._shortlist(weights), key=worth, default=None)
         return None if best is None else self._pieces[best].text
@@ -158,16 +160,17 @@ class Context:
             near[place] = _OF_A_NEIGHBOUR * math.fsum(weights[term] for term in around - self._terms[place])
         ranked = []
         while shared:
-            gain, best = max((near[at] + sum(map(weights.__getitem__, shared[at])), -at) for at in shared)
+            gains = {at: near[at] + sum(map(weights.__getitem__, shared[at])) for at in shared}
+            gain, best = max((each / self._sizes[at], -at) for at, each in gains.items())
             ranked.append((gain, -best))
             for term in shared.pop(-best):
                 weights[term] *= _OF_A_REPEAT
         return ranked
 
     def _weights(self, wanted: set[str]) -> dict[str, float]:
-        """A rare word weighs more, and a pair of words half as much as one."""
+        """A word weighs more if the context seldom has it."""
         return {
-            term: math.log(1 + len(self._pieces) / len(self._holding[term])) / (1 + (" " in term))
+            term: math.log(1 + len(self._pieces) / len(self._holding[term])) * _worth(term)
             for term in sorted(wanted & self._holding.keys())
         }
 
@@ -175,7 +178,11 @@ class Context:
         totals = np.zeros(len(self._pieces))
         for term, weight in weights.items():
             totals[self._holding[term]] += weight
-        return [place for place in np.argsort(-totals, kind="stable")[:_SHORTLIST].tolist() if totals[place]]
+        return [
+            place
+            for place in np.argsort(-totals / self._sizes, kind="stable")[:_SHORTLIST].tolist()
+            if totals[place]
+        ]
 
     def _ids(self, place: int) -> list[int]:
         return self._encode(_compact(self._pieces[place].text))
@@ -202,6 +209,12 @@ def terms(text: str) -> set[str]:
     """The start of each word, which stands for all its forms, and each pair of neighbours."""
     words = [word if word.isdigit() else word.lower()[:_STEM] for word in _WORD.findall(text)]
     return {*words, *map(" ".join, itertools.pairwise(words))}
+
+
+def _worth(term: str) -> float:
+    """Short words are the common ones, in any language. A pair weighs half as much as its longer word."""
+    sizes = [len(word) if word.isascii() and word.isalpha() else _STEM for word in term.split()]
+    return (max(sizes) / _STEM) ** 2 / len(sizes)
 
 
 def _compact(text: str) -> str:

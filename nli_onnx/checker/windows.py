@@ -18,6 +18,11 @@ from nli_onnx.windows import Window
 CLAIM_TOKENS = 128
 """The tokens of the claims that share a premise, where the context does not fit beside them all."""
 
+LONGEST_WINDOW = 896
+"""One window that holds everything may pass the usual limit, since it costs about as much as two within it."""
+
+_STRETCH = (1.25, 1.75)
+"""How far it may pass that limit, where the claims would otherwise take one window, or several."""
 _LEAD_IN_TOKENS = 32
 
 
@@ -62,7 +67,10 @@ class _Part:
 def cut(
     check: Check, tokenizer: Tokenizer, max_tokens: int
 ) -> tuple[list[tuple[Window, list[Place]]], Context]:
-    """The windows that judge every claim, each of at most `max_tokens`, and the context that they read."""
+    """The windows that judge every claim, and the context that they read.
+
+    Each has at most `max_tokens`, unless it holds the whole context and all the claims.
+    """
     context = Context(check.passages, functools.cache(tokenizer.encode))
     most = min(CLAIM_TOKENS, max_tokens // 2)
     parts = []
@@ -74,9 +82,11 @@ def cut(
             for at in range(0, len(ids) or 1, most)
         ]
     total = sum(len(part.ids) + 1 for part in parts)
-    if (whole := context.whole(max_tokens)) is not None:  # Claims may take the room that it leaves.
-        room = max_tokens - len(whole) - 2
-        most = max(most, room if total <= room else room - _LEAD_IN_TOKENS - 1)
+    longest = min(int(max_tokens * _STRETCH[total > most]), LONGEST_WINDOW)
+    if context.whole(longest - total - 2) is not None and total + 2 <= longest:
+        most, max_tokens = total, longest
+    elif (whole := context.whole(max_tokens)) is not None:  # Claims may take the room that it leaves.
+        most = max(most, max_tokens - len(whole) - _LEAD_IN_TOKENS - 3)
     cls, sep = tokenizer.template.start, tokenizer.template.end
     windows = []
     for group in _groups(parts, most):

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
+from nli_onnx.checker.windows import LONGEST_WINDOW
+from nli_onnx.export.attention import BlockedAttention, position_buckets
 from nli_onnx.export.checkpoint import Checkpoint
 from nli_onnx.export.lean import Deberta, Dense, FeedForward, exact_parts, query_scale, read_deberta
 
@@ -41,4 +43,6 @@ def read_checker(checkpoint: Checkpoint, adapter: Path, separator: int) -> Deber
         Dense(np.hstack([pooler.weight, hidden.weight]), np.hstack([pooler.bias, hidden.bias])),
         Dense(both, np.hstack([classifier.bias @ order, mark.bias])),
     )
-    return replace(model, head=head, separator=separator)
+    config = checkpoint.config
+    buckets = position_buckets(LONGEST_WINDOW, config["position_buckets"], config["max_position_embeddings"])
+    return replace(model, buckets=buckets, head=head, attention=BlockedAttention, separator=separator)

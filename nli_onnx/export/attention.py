@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nli_onnx.export.graph import Array, Graph, Value, element_type
+from nli_onnx.manifest import POSITION_BLOCKS
 
 
 @dataclass
@@ -113,3 +114,47 @@ class Attention:
         g = self._graph
         by_distance = g.FusedMatMul(tokens, g.Gather(table, buckets, axis=1), transB=1)
         return g.Gather(g.Reshape(by_distance, self._half_rows), self._odd_rows, axis=2)
+
+
+class BlockedAttention(Attention):
+    """The same, and faster on long texts on a CPU. The length must be a multiple of `POSITION_BLOCKS`.
+
+    It takes one head at a time, whose scores stay in the cache. A block of S tokens reaches only L + S + 1
+    distances, and seen as rows of S numbers, a token's L distances are again whole rows.
+    """
+
+    def from_every_token(self, qkv: Value, positions: Positions) -> Value:
+        g = self._graph
+        rows = g.Reshape(qkv, [-1, self._size])
+        contexts = []
+        for head, places in enumerate(self._to_each_head):
+            query, key, value = (g.Gather(rows, each) for each in places)
+            own = Positions(positions.keys[head : head + 1], positions.queries[head : head + 1])
+            contexts.append(self._attend(query, key, value, own))
+        context = g.Reshape(g.Concat(*contexts, axis=0), [-1, self._size])
+        return g.Reshape(g.Gather(context, self._from_heads), [-1, self._heads * self._size])
+
+    def _prepare(self) -> None:
+        g, blocks = self._graph, POSITION_BLOCKS
+        size = g.Div(self._length, blocks)
+        step, length = g.Squeeze(size), g.Squeeze(self._length)
+        starts = g.Unsqueeze(g.Range(0, length, step), [1])
+        distances = g.Unsqueeze(g.Sub(g.Range(g.Neg(step), g.Add(length, 1), 1), starts), [0])
+        self._rising, self._falling = self._buckets_of(distances), self._buckets_of(g.Neg(distances))
+        # Each block has one row more than its tokens take.
+        first_rows = g.Add(g.Mul(self._tokens, blocks + 1), g.Div(self._tokens, step))
+        self._rows = g.Add(g.Unsqueeze(first_rows, [1]), list(range(1, blocks + 1)))
+        self._to_each_head = [
+            [g.Gather(each, head) for each in self._to_heads] for head in range(self._heads)
+        ]
+        self._grid = g.shape(1, self._batch, self._length, self._size)
+        self._in_blocks = g.shape(1, self._batch, blocks, size, self._size)
+        self._in_rows = g.shape(1, self._batch, -1, size)
+        self._square = g.shape(1, self._batch, self._length, self._length)
+
+    def _position_scores(self, tokens: Value, table: Array, buckets: Value) -> Value:
+        g = self._graph
+        by_distance = g.FusedMatMul(
+            g.Reshape(tokens, self._in_blocks), g.Gather(table, buckets, axis=1), transB=1
+        )
+        return g.Reshape(g.Gather(g.Reshape(by_distance, self._in_rows), self._rows, axis=2), self._square)

@@ -14,7 +14,7 @@ from nli_onnx.export.checkpoint import fetch
 from nli_onnx.export.fp16 import to_fp16
 from nli_onnx.export.int8 import to_int8
 from nli_onnx.export.pipeline import batches_of
-from nli_onnx.manifest import FILES, TOKENIZER_FILE, KnownPair, Manifest
+from nli_onnx.manifest import FILES, POSITION_BLOCKS, TOKENIZER_FILE, KnownPair, Manifest
 from nli_onnx.models import Progress
 from nli_onnx.session import open_session
 from nli_onnx.tokenizer import Tokenizer
@@ -33,7 +33,8 @@ def build(adapter: str, folder: Path, precision: str, report: Progress) -> None:
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         answers = _answers(model.write(Path(scratch)).parent, tokenizer, max_tokens)
         if precision == "int8":
-            model = to_int8(model, batches_of(tokenizer, texts.calibration_pairs()), Path(scratch), report)
+            batches = batches_of(tokenizer, texts.calibration_pairs(), POSITION_BLOCKS)
+            model = to_int8(model, batches, Path(scratch), report)
         elif precision == "fp16":
             model = to_fp16(model)
     report("Writing the ONNX graph")
@@ -59,6 +60,8 @@ def _answers(graph: Path, tokenizer: Tokenizer, max_tokens: int) -> list[KnownPa
     answers = []
     for pair in texts.check_pairs():
         plan = plan_check(one_claim(*pair), tokenizer, max_tokens)
-        (found,) = plan.judge([session.run(None, padded([window]))[0] for window in plan.windows])
+        (found,) = plan.judge(
+            [session.run(None, padded([window], POSITION_BLOCKS))[0] for window in plan.windows]
+        )
         answers.append(KnownPair(*pair, [found.contradiction, found.entailment, found.neutral]))
     return answers

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from nli_onnx.errors import NliError
-from nli_onnx.export.attention import Positions
+from nli_onnx.export.attention import Attention, Positions
 from nli_onnx.export.graph import Array
 from nli_onnx.export.lean import Deberta, Dense, FeedForward, Layer, Norm, exact_parts
 
@@ -19,6 +19,7 @@ def to_fp16(model: Deberta) -> Deberta:
     norms = [model.embedding_norm, *(layer.output_norm for layer in model.layers)]
     return replace(
         model,
+        attention=Attention,  # A GPU wants few large operations.
         embeddings=model.embeddings.astype(np.float16),
         embedding_norm=_half_norm(model.embedding_norm),
         layers=[_convert(layer, norm) for layer, norm in zip(model.layers, norms, strict=False)],

@@ -130,7 +130,7 @@ class Deberta:
         rows = g.Reshape(g.NonZero(g.Gather(g.Reshape(is_read, [-1]), attention.real_tokens)), [-1])
         counts = g.ReduceSum(is_read, [1])
         mask = g.Cast(g.Less(g.Range(0, g.ReduceMax(counts, keepdims=0), 1), counts), to=integer)
-        return g.Gather(hidden, rows), self.attention(g, mask, self.buckets, layer.positions)
+        return g.Gather(hidden, rows), Attention(g, mask, self.buckets, layer.positions)
 
 
 def read_deberta(checkpoint: Checkpoint) -> Deberta:

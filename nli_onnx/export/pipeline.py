@@ -134,9 +134,11 @@ def _load_source(checkpoint: Checkpoint, reason: str = "") -> "Source":
     return load_source(checkpoint)
 
 
-def batches_of(tokenizer: Tokenizer, pairs: Sequence[texts.Pair]) -> list[dict[str, Array]]:
+def batches_of(
+    tokenizer: Tokenizer, pairs: Sequence[texts.Pair], multiple: int = 1
+) -> list[dict[str, Array]]:
     """The pairs as a model's inputs."""
     return [
-        padded([tokenizer.template.window(*map(tokenizer.encode, pair)) for pair in batch])
+        padded([tokenizer.template.window(*map(tokenizer.encode, pair)) for pair in batch], multiple)
         for batch in texts.in_batches(pairs)
     ]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from nli_onnx import DEFAULT_CHECKER, Batcher, Check, Checker, Engine, NliError, Passage, resolve_checker
 from nli_onnx.checker.premises import Context
-from nli_onnx.checker.windows import cut
+from nli_onnx.checker.windows import LONGEST_WINDOW, cut
 from nli_onnx.tokenizer import Tokenizer
 
 SOURCE = "The ferry leaves Oban at 9:40. A ticket costs £18, and bicycles travel free."
@@ -49,7 +49,7 @@ async def test_a_finding_does_not_depend_on_its_batch(checker):
 
 def test_a_longer_context_costs_no_more_windows(checker):
     response = "The ferry leaves at 9:40. " * 30
-    short, long = checker.plan([Check.of([FILLER[:size], SOURCE], response) for size in (3000, None)])
+    short, long = checker.plan([Check.of([FILLER[:size], SOURCE], response) for size in (5000, None)])
     assert len(short.windows) == len(long.windows) == 3
 
 
@@ -103,7 +103,7 @@ def test_every_token_of_every_claim_is_judged_once_in_a_window_that_fits(tokeniz
     (sep,), judged = tokenizer.template.end, [[] for _ in check.claims]
     for window, places in cut(check, tokenizer, 512)[0]:
         read = window[window.index(sep) :]
-        assert len(window) <= 512 and len(read) == places[-1].rows.stop
+        assert len(window) <= LONGEST_WINDOW and len(read) == places[-1].rows.stop
         for place in places:
             *ids, last = read[place.rows]
             start, end = check.claims[place.claim]

@@ -119,7 +119,7 @@ def test_training_lowers_the_loss_and_saves_an_adapter_of_the_shipped_shape(
 def test_the_exported_graph_gives_pytorchs_logits(
     model, tokenizer, checkpoint, tmp_path, precision, tolerance
 ):
-    checks = [Check.of([SOURCE * 8], WRONG.text), Check.of([SOURCE], "Bicycles cost extra.")]
+    checks = [Check.of([SOURCE * 26], WRONG.text), Check.of([SOURCE], "Bicycles cost extra.")]
     windows = [plan_check(check, tokenizer, 512).windows[0] for check in checks]
     (sep,) = tokenizer.template.end
     logits, marks = model(windows, [len(window) - window.index(sep) for window in windows])
