@@ -1132,8 +1132,8 @@ components:
           type: string
         context:
           default: []
-          description: The passages that the answer should rest on, or one passage.
-            Any other value is ignored.
+          description: The passages that the answer should rest on, as texts, documents
+            or records. One will do.
           title: Context
         tool_calls:
           default: []

@@ -1,16 +1,13 @@
 """The input: one LLM response and the conversation that led to it."""
 
 import json
-import re
 from datetime import UTC, datetime
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from bsdetector_schemas.base import Event, Part
-
-# In scripts that are written without spaces, a word is about two of these characters.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+from bsdetector_schemas.passages import passages_in
 
 DOCUMENT = "document"
 """A text part with this key set to true is a source to check against. No LLM is sent the key."""
@@ -42,7 +39,7 @@ class ResponseEvent(Event):
     response: str
     """The answer's text; empty when the answer is only tool calls. JSON values become their text."""
     context: list[str] = []
-    """The passages that the answer should rest on, or one passage. Any other value is ignored."""
+    """The passages that the answer should rest on, as texts, documents or records. One will do."""
     tool_calls: list[ToolCall] = []
     """The functions that the response called."""
     refused: bool = False
@@ -129,15 +126,6 @@ class ResponseEvent(Event):
     def conversation(self) -> list[dict[str, Any]]:
         """The messages that the model saw."""
         return self.messages or [{"role": "user", "content": self.prompt}]
-
-
-def passages_in(context: Any) -> list[str]:
-    """The passages in a `context`. Producers also use that name for a page's name, or for metadata."""
-    if isinstance(context, str):
-        is_passage = len(context.split(None, 4)) > 4 or len(_UNSPACED.findall(context)) >= 10
-        return [context] if is_passage else []
-    is_list = isinstance(context, list | tuple) and all(isinstance(each, str) for each in context)
-    return list(context) if is_list else []
 
 
 def _as_text(value: Any) -> Any:

@@ -1,5 +1,3 @@
-import pytest
-
 from tests.support.sampling import sample
 
 PASSAGE = "Oslo has been the capital of Norway since 1814."
@@ -46,6 +44,8 @@ async def test_a_plan_can_take_the_prompt_as_context_or_turn_context_off(llm):
     assert [PASSAGE in call.text for call in llm.calls] == [False] * 3
 
 
-@pytest.mark.parametrize("other", ["checkout-page", {"user": 7}, [1, 2], None])
-async def test_a_context_of_another_shape_is_ignored(llm, other):
-    assert (await sample(llm, context=other)).passages == []
+async def test_a_document_that_the_prompt_has_is_not_sent_again_for_its_title(llm):
+    context = [{"text": PASSAGE, "title": "Atlas"}]
+    evidence = await sample(llm, prompt=f"{PASSAGE}\nWhat is the capital?", context=context)
+    assert evidence.passages == [f'{{"title": "Atlas"}}\n{PASSAGE}', "What is the capital?"]
+    assert [call.text.count(PASSAGE) for call in llm.calls] == [1, 1, 1]

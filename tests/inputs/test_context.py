@@ -29,11 +29,11 @@ def text(words, **more):
     "value",
     [
         [ONE, TWO, ONE, " "],
-        [{"page_content": ONE, "metadata": {}}, {"text": TWO}, {"id": 7}],
+        [{"page_content": ONE, "metadata": {}}, {"text": TWO, "id": 7, "score": 0.5}],
         [{"content": ONE}, {"lc": 1, "kwargs": {"page_content": TWO}}],
         repr([ONE, TWO]),
         f"[{ONE!r}\n {TWO!r}]",
-        f"[Document(metadata={{'page': 1}}, page_content={ONE!r}), Document(page_content={TWO!r})]",
+        f"[Document(metadata={{}}, page_content={ONE!r}), Document(page_content={TWO!r})]",
     ],
 )
 def test_passages_under_an_explicit_name(name, value):
@@ -45,10 +45,37 @@ def test_passages_under_an_explicit_name(name, value):
     ]
 
 
-@pytest.mark.parametrize("value", ["checkout-page", {"text": ONE}, [{"text": ONE}], [ONE, 1], 7, None])
-def test_a_context_of_another_shape_is_ignored(value):
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("Returns: 30 days", ["Returns: 30 days"]),
+        ("สามสิบวัน", ["สามสิบวัน"]),
+        ({"return_days": 30}, ['{"return_days": 30}']),
+        ([ONE, None, [[TWO]]], [ONE, TWO]),
+        ([{"page_content": ONE}, {"sku": "A-1"}], [ONE, '{"sku": "A-1"}']),
+        ({"text": ONE, "price": 3}, [f'{{"price": 3}}\n{ONE}']),
+        (
+            [{"page_content": ONE, "type": "Document", "metadata": {"title": "Atlas", "page": 12}}],
+            [f'{{"title": "Atlas", "page": 12}}\n{ONE}'],
+        ),
+        (
+            [{"document.content": ONE, "document.metadata": '{"source": "a.pdf"}'}],
+            [f'{{"source": "a.pdf"}}\n{ONE}'],
+        ),
+        ([["Leeds", 92], ["Hull", 71]], ['["Leeds", 92]', '["Hull", 71]']),
+        (None, []),
+        ([" ", {}], []),
+    ],
+)
+def test_a_context_of_any_shape_is_read(value, expected):
     for record in (PLAIN, payload("chat_completions"), {"messages": [USER], "response": "r"}):
-        assert event(record | {"context": value}) == event(record)
+        read = event(record | {"context": value})
+        assert read.context == expected
+        assert event(read.model_dump(mode="json")) == read, "it must survive `send`"
+
+
+def test_records_under_an_explicit_name_are_read():
+    assert event(PLAIN | {"retrieved_contexts": [{"price": 3}]}).context == ['{"price": 3}']
 
 
 def test_metadata_under_the_name_contexts_is_ignored():
@@ -70,9 +97,10 @@ def test_a_map_takes_any_context_or_hides_it():
         (f"[1] {ONE}", [f"[1] {ONE}"]),
         ("{'name': 'Oslo', 'is': 'the capital'}", ["{'name': 'Oslo', 'is': 'the capital'}"]),
         (repr(["word " * 50_000]), ["word " * 50_000]),
-        ("checkout-page", []),
+        ("30 days", ["30 days"]),
+        (repr([{"text": ONE}, {"price": 3}]), [ONE, '{"price": 3}']),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_context_cell(tmp_path, cell, expected):
     with (tmp_path / "in.csv").open("w", newline="") as file:

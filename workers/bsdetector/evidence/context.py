@@ -7,6 +7,7 @@ from bsdetector.scoring.programs.source import sql_in
 from bsdetector.scoring.text.conversation import Message, text_of
 from bsdetector_schemas import ResponseEvent, Span
 from bsdetector_schemas.evidence import SOURCES
+from bsdetector_schemas.passages import without_heading
 from bsdetector_schemas.response import DOCUMENT
 from nli_onnx.checker.premises import Passage
 
@@ -102,7 +103,7 @@ def _lacking(passages: list[str], texts: list[str]) -> list[str]:
     whole = " ".join(" ".join(texts).split())
     lacking, position = [], 0
     for passage in dict.fromkeys(passages):
-        wanted = " ".join(passage.split())
+        wanted = " ".join(without_heading(passage).split())
         # Passages mostly stand in order, so looking on from the last one keeps the time linear.
         if (found := whole.find(wanted, position)) >= 0:
             position = found + len(wanted)
@@ -113,7 +114,7 @@ def _lacking(passages: list[str], texts: list[str]) -> list[str]:
 
 def _without(passages: list[str], turn: str) -> str:
     """A turn without the passages that were pasted into it. A short one may be there by chance."""
-    for passage in map(str.strip, passages[:_MOST_PASTED]):
+    for passage in (without_heading(each).strip() for each in passages[:_MOST_PASTED]):
         if len(passage) >= _SHORTEST_PASTED:
             turn = turn.replace(passage, "\n")
     return turn.strip()

@@ -25,7 +25,9 @@ def normalise_names(record: Object) -> Object:
         if alias in renamed and name not in renamed:
             renamed[name] = renamed.pop(alias)
     for name in CONTEXT_NAMES:
-        if name in renamed and (texts := passages(renamed[name])):
+        # Error trackers keep an object of metadata under `contexts`.
+        is_metadata = name == "contexts" and isinstance(renamed.get(name), dict)
+        if name in renamed and (texts := passages(renamed[name], records=not is_metadata)):
             return renamed | {"context": texts}
     return renamed
 

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from bsdetector.inputs.json_values import as_text, embedded_data
-from bsdetector.inputs.paths import first_at
+from bsdetector.inputs.json_values import embedded_data
+from bsdetector_schemas.passages import passages_in
 
 CONTEXT_NAMES = (
     *("contexts", "retrieved_contexts", "retrieval_context", "retrievalcontext", "retrieved_context"),
@@ -12,10 +12,6 @@ CONTEXT_NAMES = (
 )
 """Names that can only mean retrieved text, in lower case. They take precedence over `context`."""
 
-_TEXT = (
-    *("page_content", "pageContent", "text", "content"),
-    *("kwargs.page_content", "kwargs.pageContent", "document.content", "node.text"),
-)
 _BAR = re.compile(r"(?<=[^\s|:-])\|(?=[^\s|:-])")
 
 
@@ -25,14 +21,7 @@ def passages(value: Any, *, records: bool = False) -> list[str]:
     An object with no text in it is left out, or with `records` becomes JSON.
     """
     parsed = embedded_data(value) if isinstance(value, str) and value.lstrip().startswith("[") else value
-    texts = []
-    for item in parsed if isinstance(parsed, list) else [parsed]:
-        text = first_at(item, *_TEXT) if isinstance(item, dict) else item
-        if isinstance(text, str):
-            texts.append(text)
-        elif records and isinstance(item, dict | list):
-            texts.append(as_text(item))
-    return [text for text in dict.fromkeys(texts) if text.strip()]
+    return list(dict.fromkeys(passages_in(parsed, records=records)))
 
 
 def split_at_bars(value: Any) -> Any:

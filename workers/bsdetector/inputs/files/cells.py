@@ -66,7 +66,5 @@ def _value(name: str, text: str) -> Any:
     if name in _BOOLEAN and isinstance(truth := truth_value(text), bool):
         return truth
     if name == "context":
-        # A passage may itself be JSON, so only a list of strings is more than one.
-        listed = embedded_data(text) if text.startswith("[") else None
-        return listed if isinstance(listed, list) and all(isinstance(each, str) for each in listed) else text
+        return embedded_data(text) if text.startswith("[") else text
     return embedded_data(text) if name in _STRUCTURED else text

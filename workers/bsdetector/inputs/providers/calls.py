@@ -58,7 +58,7 @@ def call_fields(record: Object, request: Object, reply: Any) -> Object:
     whole = as_object(reply)
     conversation = Conversation(record)
     note_stored_context(conversation, request, whole)
-    conversation.passages += passages(request.get("documents"))
+    conversation.passages += passages(request.get("documents"), records=True)
     if request.get("web_search_options") is not None:
         conversation.missing.add("search_results")
     if instructions := request.get("instructions") or request.get("system") or whole.get("instructions"):

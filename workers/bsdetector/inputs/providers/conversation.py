@@ -3,7 +3,8 @@
 from typing import Any
 
 from bsdetector.inputs.json_values import Object, as_string, as_text, embedded_json, pick
-from bsdetector_schemas.response import DOCUMENT, passages_in
+from bsdetector_schemas.passages import passages_in
+from bsdetector_schemas.response import DOCUMENT
 
 MISSING_MEDIA: Object = {"type": "text", "text": "[media that cannot be sent again]"}
 """Stands for a part that the log left out, or that Chat Completions has no form for."""

@@ -201,9 +201,8 @@ def _content(record: Object, export: Export, found: Object, is_root: bool) -> Ob
     # A model's own answer must never pass for its context, so only a whole trace's result is searched.
     result = _decoded(returned) if is_root else None
     places = (split_at_bars(_at(record, export.context)), _at(given, _PASSAGES), _at(result, _PASSAGES))
-    fields: Object = (
-        {"context": context} if (context := next(filter(None, map(passages, places)), None)) else {}
-    )
+    context = next(filter(None, (passages(each, records=True) for each in places)), None)
+    fields: Object = {"context": context} if context else {}
     if len(turns := as_objects(_at(result, "messages"))) > 1:
         given = turns[:-1]  # An agent's result has its tool calls too.
     parameters = as_object(_decoded(_at(record, export.parameters)))
