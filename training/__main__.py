@@ -19,7 +19,8 @@ from training.model import Model
 from training.tune import Stage, tune
 
 STAGES = [
-    Stage(1_700_000, 6e-4, 0.15, ("wrappings", "explanations", "brief")),
+    Stage(1_400_000, 6e-4, 0.01, ("wrappings", "explanations", "brief")),
+    Stage(1_400_000, 5e-4, 0.1, ("owners", "lookups", "policies", "wrappings")),
 ]
 
 

@@ -39,7 +39,7 @@ class Checker(BaseEngine[Check, Outputs, list[Finding]]):
 
 def plan_check(check: Check, tokenizer: Tokenizer, max_tokens: int) -> CheckPlan:
     """Cuts a check into windows, and finds each claim's evidence."""
-    windows, context = cut(check, tokenizer, max_tokens)
+    windows, context = cut(check, tokenizer, min(check.max_tokens or max_tokens, max_tokens))
     evidence = [context.closest(check.text[start:end]) for start, end in check.claims]
     return CheckPlan(
         check.text, tuple(ids for ids, _ in windows), [places for _, places in windows], evidence

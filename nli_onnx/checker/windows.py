@@ -19,7 +19,7 @@ CLAIM_TOKENS = 128
 """The tokens of the claims that share a premise, where the context does not fit beside them all."""
 
 LONGEST_WINDOW = 896
-"""One window that holds everything may pass the usual limit, since it costs about as much as two within it."""
+"""One window that holds everything may pass the usual limit, since it costs about as much as two."""
 
 _STRETCH = (1.25, 1.75)
 """How far it may pass that limit, where the claims would otherwise take one window, or several."""
@@ -33,6 +33,8 @@ class Check:
     passages: tuple[Passage, ...]
     text: str
     claims: tuple[Span, ...]
+    max_tokens: int | None = None
+    """A shorter window than the model's own, which is cheaper and reads less of a long context."""
 
     @classmethod
     def of(cls, passages: Iterable[str | Passage], text: str) -> "Check":

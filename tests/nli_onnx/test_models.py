@@ -16,7 +16,7 @@ PAIR = ("It rains.", "The sun is out.")
 def exporter(monkeypatch):
     """Stands in for the slow process, to try what happens around it. It writes, then calls `then`."""
 
-    def run(source, folder, precision, report, **options):
+    def run(task, source, folder, precision, report, **options):
         (folder / "manifest.json").write_text(precision)
         run.then()
 

@@ -79,17 +79,26 @@ def test_no_text_mentions_anyone_or_passes_a_limit(text, count):
 def test_posts_and_digests_quote_the_worst_claim_or_name_the_worst_field_unless_text_is_off():
     parts = [
         ScoredPart(kind="claim", start=0, end=9, confidence=0.9),
-        ScoredPart(kind="claim", start=10, end=24, confidence=0.1, evidence="It takes 90 days."),
+        ScoredPart(
+            kind="claim",
+            start=10,
+            end=24,
+            confidence=0.1,
+            evidence="It takes 90 days.",
+            marks=[{"start": 19, "end": 23}],
+        ),
     ]
     claims = alert(response="It works. It takes 180d.", parts=parts, disputed_sentence="It takes 180d.")
     fields = alert(parts=[ScoredPart(kind="field", path="/0/arguments/city", confidence=0.25)])
 
     lines = [text["text"] for text in texts(slack.message([claims, fields])["blocks"])]
-    assert {"Worst claim (0.10): It takes 180d.", "Evidence: It takes 90 days."} < set(lines)
+    assert {"Worst claim (0.10): It takes 180d.", "Doubted words: 180d", "Evidence: It takes 90 days."} < set(
+        lines
+    )
     assert "Worst field (0.25): /0/arguments/city" in lines
     assert not any(line.startswith("Most disputed") for line in lines)
     worst = {"kind": "claim", "text": "It takes 180d.", "confidence": 0.1, "evidence": "It takes 90 days."}
-    assert plain.message([claims])["alert"]["worst_part"] == worst
+    assert plain.message([claims])["alert"]["worst_part"] == worst | {"marked": ["180d"]}
     assert plain.message([claims, fields])["least_confident"][1]["worst_part"]["text"] == "/0/arguments/city"
     for message in (slack.message, plain.message):
         assert "It takes" not in json.dumps(message([without_text(claims)]))

@@ -1,4 +1,4 @@
-"""Whole responses through the real stages and a real NLI model. The cases are model-labelled."""
+"""Whole responses through the real stages and real models. The cases are model-labelled."""
 
 import random
 
@@ -8,7 +8,7 @@ from bsdetector.settings import Settings
 from bsdetector.stages.combiner import Combiner
 from bsdetector.stages.sampler import Sampler
 from bsdetector_schemas import EvidenceEvent, ResponseEvent
-from nli_onnx import Engine
+from nli_onnx import Check
 from tests.support.cases import cases
 from tests.support.scoring import nli_stage
 
@@ -16,12 +16,10 @@ JAPAN = "What is the capital of Japan?"
 
 
 @pytest.fixture(scope="module")
-def score(nli_folder):
-    engine = Engine(nli_folder, device="cpu", threads=1)
-
+def score(engine, checker):
     class Nli:
         async def predict(self, pairs):
-            return engine.predict(pairs)
+            return (checker if isinstance(pairs[0], Check) else engine).predict(pairs)
 
     async def score(prompt, response, samples, reflections=()):
         settings = Settings(_env_file=None, samples=len(samples), reflections=len(reflections))

@@ -29,7 +29,13 @@ async def test_a_confident_response_gives_one_event_that_carries_everything():
     assert (result.status, result.reason, result.alert, result.method) == ("scored", None, False, "plus")
     assert (result.confidence, result.observed_consistency, result.self_reflection) == (0.75, 0.75, 0.75)
     assert {name: getattr(result, name) for name in carried} == carried
-    assert result.versions.model_dump() == {"prompts": "1", "nli": "test", "llm": "n", "scoring": 2}
+    assert result.versions.model_dump() == {
+        "prompts": "1",
+        "nli": "test",
+        "checker": None,
+        "llm": "n",
+        "scoring": 3,
+    }
     assert result.flags == ["temperature_refused"]
 
 

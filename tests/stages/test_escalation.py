@@ -14,7 +14,7 @@ async def test_only_doubt_reaches_the_llm(cluster, llm):
     await cluster.send(
         response("sure", response="Oslo is the capital of Norway.", context=CONTEXT),
         response("false", response="Oslo is the capital of Sweden.", context=CONTEXT),
-        response("no claim", response="Would you like a guess?", context=CONTEXT),
+        response("no claim", response="🤷", context=CONTEXT),
         response("no context"),
     )
     cluster.start("all", plans={"model=m": {"escalate": True}})

@@ -18,7 +18,12 @@ class FixedNli:
 
     async def predict(self, pairs):
         self.calls.append(list(pairs))
-        finding = Finding(self.judgement.contradiction, self.judgement.entailment, self.judgement.neutral)
+        finding = Finding(
+            self.judgement.contradiction,
+            self.judgement.entailment,
+            self.judgement.neutral,
+            extent=1 - self.judgement.entailment,
+        )
         return [[finding] * len(each.claims) if isinstance(each, Check) else self.judgement for each in pairs]
 
 

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from bsdetector.scoring.programs.source import code_in
+from tests.support.scoring import FixedNli
 from tests.support.structured import score
 
 PYTHON = """def total(prices, limit):
@@ -85,10 +86,10 @@ async def test_a_sample_whose_code_is_in_its_reasoning_counts_and_a_refusal_does
     assert [each.agreement for each in (await score(PYTHON, samples)).samples] == [1, 0]
 
 
-async def test_code_is_never_run_nor_grounded_as_prose():
+async def test_code_is_never_run():
     code = "import pathlib\npathlib.Path('ran').touch()"
-    result = await score(code, [code], context=["The library has a class for paths. It can touch files."])
-    assert list(result.signals) == ["consistency"] and not Path("ran").exists()
+    result = await score(code, [code], context=["The library has a class for paths."], nli=FixedNli(0, 1))
+    assert list(result.signals) == ["consistency", "grounding"] and not Path("ran").exists()
 
 
 @pytest.mark.parametrize(

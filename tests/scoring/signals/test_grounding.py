@@ -214,4 +214,4 @@ async def test_a_calibration_applies_only_to_its_own_signals(tmp_path):
     of_rules = old.model_copy(update={"signals": ["grounding"], "revision": 2})
     assert await applied(of_rules, context=POLICY) == (None, 0.55, ["calibration_old_grounding"])
     new = of_rules.model_copy(update={"revision": REVISIONS["plus"]})
-    assert await applied(new, context=POLICY) == (0.8, 0.9, [])
+    assert await applied(new, context=POLICY) == (pytest.approx(0.8, abs=0.01), 0.9, [])

@@ -72,9 +72,13 @@ class Claims:
         totals = list(itertools.accumulate(claim.end - claim.start for claim in self.all[:MOST_CLAIMS]))
         return self.all[: bisect.bisect_right(totals, most_characters)]
 
-    def check(self, claims: Iterable[Claim], passages: Iterable[Passage]) -> Check:
+    def check(
+        self, claims: Iterable[Claim], passages: Iterable[Passage], max_tokens: int | None = None
+    ) -> Check:
         """What to ask the checker about these claims."""
-        return Check(tuple(passages), self.text, tuple((claim.start, claim.end) for claim in claims))
+        return Check(
+            tuple(passages), self.text, tuple((claim.start, claim.end) for claim in claims), max_tokens
+        )
 
 
 def field_texts(field: Field, before: str = "", after: str = "") -> Iterator[tuple[str, str]]:

@@ -43,7 +43,7 @@ class ScoringSettings(Group):
     escalate: bool = False
     """Ask the LLM only where the signals that need none leave the alert in doubt."""
     context: ContextSource = "auto"
-    """What claims are checked against: `auto` (sources, and the turns beside them), `prompt` too, or `off`."""
+    """What claims are checked against: `auto` (sources and the turns beside them), `prompt` too, or `off`."""
     ignore_fields: list[Pointer] = []
     """JSON Pointers of fields that are not scored, such as `["/request_id"]`."""
     unordered_fields: list[Pointer] = []

@@ -1,12 +1,13 @@
 """Consistency by claim: a long answer is checked against each sample, as it is against a context."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
 
 from bsdetector.scoring.claims import MOST_CHARACTERS, UNREAD, Claim
-from bsdetector.scoring.matching.details import any_sentence_differs
+from bsdetector.scoring.matching.details import any_sentence_differs, surely_differ
 from bsdetector.scoring.matching.kinds import agreement_by_rule
 from bsdetector.scoring.pairs import Relations
 from bsdetector.scoring.paper import rounded
@@ -17,12 +18,15 @@ from nli_onnx import Check, Finding, Passage
 MOST_CHARACTERS_IN_ALL = 2 * MOST_CHARACTERS
 """The limit on what the checker reads of one response's claims, over all samples."""
 
+_WINDOW_TOKENS = 288
+"""A claim has about one sentence of a sample to match, so a short window will do."""
 _BRIEF = 4
 _DOUBTED_SUPPORT = 0.25
 """The mean support that gives a confidence of 0.55. Samples that are silent on a claim give it a third."""
 _DISPUTED = 0.5
 _PLAIN_CONTRADICTION = 0.9
-_SILENT = Finding(contradiction=0, entailment=0, neutral=1)
+_SILENT = Finding(contradiction=0, entailment=0, neutral=1, extent=1)
+_CONTRADICTED = Finding(contradiction=1, entailment=0, neutral=0, extent=1)
 
 
 class ClaimConsistency(Signal):
@@ -56,7 +60,10 @@ class ClaimConsistency(Signal):
             min(MOST_CHARACTERS_IN_ALL // (len(texts) or 1), MOST_CHARACTERS)
         )
         question = Passage(subject.question.lead, "user")
-        self._checks = {text: subject.claims.check(self._read, [Passage(text), question]) for text in texts}
+        self._checks = {
+            text: subject.claims.check(self._read, [Passage(text), question], _WINDOW_TOKENS)
+            for text in texts
+        }
 
     def checks(self) -> list[Check]:
         return list(self._checks.values())
@@ -86,9 +93,18 @@ class ClaimConsistency(Signal):
     def _findings(self, sample: str, relations: Relations) -> Sequence[Finding]:
         """What one sample says of each claim."""
         if check := self._checks.get(sample):
-            return relations[check]
+            return list(map(self._unless_altered, self._read, relations[check]))
         ruled = self._ruled[sample]
-        return [_SILENT if ruled is None else Finding(1 - ruled, ruled, 0)] * len(self._read)
+        return [_SILENT if ruled is None else Finding(1 - ruled, ruled, 0, extent=1 - ruled)] * len(
+            self._read
+        )
+
+    def _unless_altered(self, claim: Claim, finding: Finding) -> Finding:
+        """A sample's sentence that is the same but for an exact detail, such as mW for MW, contradicts."""
+        text = self.subject.evidence.response[claim.start : claim.end]
+        if finding.evidence and surely_differ(text, finding.evidence):
+            return replace(_CONTRADICTED, marks=finding.marks, evidence=finding.evidence)
+        return finding
 
     def _part(self, claim: Claim, findings: Sequence[Finding]) -> ScoredPart:
         confidence = _confidence(findings)
@@ -98,7 +114,8 @@ class ClaimConsistency(Signal):
 
 
 def _support(finding: Finding) -> float:
-    return finding.entailment + finding.neutral / 3
+    """The mean of entailment, the absence of contradiction, and the share of the words that are sound."""
+    return (finding.entailment + (1 - finding.contradiction) + (1 - finding.extent)) / 3
 
 
 def _contradicts(finding: Finding) -> bool:
