@@ -30,7 +30,7 @@ def test_the_schemas_are_valid_and_every_asyncapi_reference_resolves():
 
 def test_every_variable_that_the_docs_and_messages_name_exists():
     known = {variable_name(name) for name in Settings.model_fields}
-    files = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "workers").rglob("*.py")]
+    files = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md"), *(ROOT / "workers").rglob("*.py")]
     named = {
         name for path in files for name in re.findall(r"BSDETECTOR_[A-Z_]*[A-Z]\b", path.read_text("utf-8"))
     }

@@ -173,12 +173,14 @@ def test_claims_stand_beside_their_evidence_and_failures_are_counted(show):
 
     text = f"🙂 Hi! It lasts 2 years. {MARKUP} Bye."
     claims = [claim(6, 23, 0.9, "It has a 2-year warranty."), claim(24, 24 + len(MARKUP), 0.1, MARKUP)]
+    claims[1]["marks"] = [{"start": 25, "end": 31}]
     rows = [result(f"c{n}", 0.1, response=text, parts=claims) for n in (0, 1, 1)]
     rows += [result(f"f{n}", 0.3, parts=[field(f"/{n}/city", n / 3), field("/0/name", 1)]) for n in range(3)]
     page = show(rows)
     assert cells(page, "#claims") == [["–", MARKUP, "2", "c0"]]
     assert cells(page, "#fields") == [["–", "/*/city", "2 of 3", "f0"]]
     assert page.locator("td.response mark").first.inner_text() == MARKUP
+    assert page.locator("td.response .doubted").first.inner_text() == MARKUP[1:7]
     page.locator("#responses summary").first.click()
     left, right = (
         ["🙂 Hi! It lasts 2 years.", MARKUP, "Bye."],

@@ -24,7 +24,7 @@ _BRIEF = 4
 _DOUBTED_SUPPORT = 0.25
 """The mean support that gives a confidence of 0.55. Samples that are silent on a claim give it a third."""
 _DISPUTED = 0.5
-_PLAIN_CONTRADICTION = 0.9
+_PLAIN_CONTRADICTION = 0.95
 _SILENT = Finding(contradiction=0, entailment=0, neutral=1, extent=1)
 _CONTRADICTED = Finding(contradiction=1, entailment=0, neutral=0, extent=1)
 

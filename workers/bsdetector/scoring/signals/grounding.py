@@ -17,8 +17,8 @@ from bsdetector_schemas.evidence import SOURCES
 from nli_onnx import Check, Finding, Passage
 from nli_onnx.sentences import Span
 
-CALIBRATION = (0.5, 1.0, 0.0)
-"""An intercept, and the weights of a claim's own risk and of its response's, from `training.calibrate`."""
+CALIBRATION = (1.5, 0.6, 0.5)
+"""An intercept and two weights for `features`, from `training.calibrate`."""
 
 _SUREST = 1e-6
 
@@ -66,16 +66,19 @@ class ClaimGrounding(Signal):
 
 
 def features(findings: Sequence[Finding]) -> list[tuple[float, float, float]]:
-    """What `CALIBRATION` weighs for each claim of a response. A risk is the log-odds of no support."""
-    risks = [math.log(max(1 - each.entailment, _SUREST) / max(each.entailment, _SUREST)) for each in findings]
-    mean = fmean(risks)
-    return [(1, risk, mean) for risk in risks]
+    """What `CALIBRATION` weighs for each claim: its own risk, and how much of the response is in doubt."""
+    extent = _log_odds(fmean(each.extent for each in findings))
+    return [(1, _log_odds(1 - each.entailment), extent) for each in findings]
 
 
 def confidences(findings: Sequence[Finding]) -> list[float]:
     """Each claim's confidence. A doubt counts for less among many sound claims, so length is no risk."""
     sums = (sum(a * b for a, b in zip(CALIBRATION, each, strict=True)) for each in features(findings))
     return [rounded(1 / (1 + math.exp(each))) for each in sums]
+
+
+def _log_odds(chance: float) -> float:
+    return math.log(max(chance, _SUREST) / max(1 - chance, _SUREST))
 
 
 def _claims_of(subject: Subject) -> Claims:
