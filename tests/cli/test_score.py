@@ -170,7 +170,9 @@ def test_a_terminal_gets_a_table_in_which_text_is_only_text(model):
     shown = os.read(reader, 65536).decode()
 
     assert all(part in shown for part in ("confidence", "r-1", "1.00", "[red]Oslo"))
-    assert re.search(r"claim.*Norway is Bergen\.\s.*doubted\S* +\S*Bergen\s.*evidence.*Norway is Oslo\.", shown, re.DOTALL)
+    assert re.search(
+        r"claim.*Norway is Bergen\.\s.*doubted\S* +\S*Bergen\s.*evidence.*Norway is Oslo\.", shown, re.DOTALL
+    )
     assert "\x1b]" not in shown
 
 

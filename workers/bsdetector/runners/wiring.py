@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import lru_cache
@@ -65,20 +64,25 @@ async def open_nli(
 
     A service also loads the checker now, unless that would take an export which it may never need.
     """
-    opened: dict[tuple[Task, str], tuple[Model, str]] = {}
-    opening: dict[tuple[Task, str], asyncio.Lock] = defaultdict(asyncio.Lock)
+    loads: dict[tuple[Task, str], asyncio.Task[tuple[Model, str]]] = {}
+
+    async def load(task: Task, name: str) -> tuple[Model, str]:
+        try:
+            engine = await in_background(lambda: load_engine(task, name, settings, status))
+        except Exception:
+            del loads[task, name]
+            raise
+        return await stack.enter_async_context(Batcher(engine, metrics.count_nli_batch)), engine.version
 
     async def models(plan: Plan, task: Task) -> tuple[Model, str]:
+        """A load outlives a caller whose deadline passes, so that the next one does not start another."""
         name = getattr(plan.overrides, f"{task}_model", None) or model_name(settings, task)
-        if (key := (task, name)) not in opened:
-            async with opening[key]:
-                if key not in opened:
-                    engine = await in_background(lambda: load_engine(task, name, settings, status))
-                    batcher = await stack.enter_async_context(Batcher(engine, metrics.count_nli_batch))
-                    opened[key] = batcher, engine.version
-        return opened[key]
+        if (task, name) not in loads:
+            loads[task, name] = asyncio.create_task(load(task, name))
+        return await asyncio.shield(loads[task, name])
 
     async with AsyncExitStack() as stack:
+        stack.callback(lambda: [each.cancel() for each in loads.values()])
         stage = GuardedNliStage(models, settings, wait_out_outages=wait_out_outages)
         if settings.samples:
             await models(Plan.of(settings), "nli")
