@@ -21,7 +21,7 @@ from training.tune import Stage, tune
 STAGES = [
     Stage(1_400_000, 6e-4, 0.01, ("wrappings", "explanations", "brief")),
     Stage(1_270_000, 5e-4, 0.01, ("owners", "lookups", "policies", "wrappings")),
-    Stage(1_500_000, 4.5e-4, 0.85, ("reversals", "hedges", "undone", "exceptions", "records", "speakers")),
+    Stage(2_500_000, 4.5e-4, 0.75, ("reversals", "hedges", "undone", "exceptions", "records", "speakers")),
 ]
 
 
