@@ -94,13 +94,13 @@ stages:
     replicas: 1
     resources:
       requests: {cpu: 100m, memory: 192Mi}
-      limits: {memory: 768Mi}
+      limits: {memory: 1Gi}
     autoscaling: {enabled: false, minReplicas: 1, maxReplicas: 6, lag: 5000}
   notifier:
     replicas: 1
     resources:
       requests: {cpu: 50m, memory: 192Mi}
-      limits: {memory: 768Mi}
+      limits: {memory: 1Gi}
     autoscaling: {enabled: false, minReplicas: 1, maxReplicas: 3, lag: 10000}
   exporter:
     replicas: 1

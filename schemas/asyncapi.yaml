@@ -856,6 +856,20 @@ components:
             support a calibration's guarantee.
           title: Sampled
           type: boolean
+        comment:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: What was right or wrong, in the reviewer's words.
+          title: Comment
+        reviewer:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Who gave the feedback.
+          title: Reviewer
       required:
       - id
       - correct
@@ -1163,8 +1177,8 @@ components:
             Without `earlier_turns`, `stored_prompt`, `tool_results` or `tools`, the
             model is not asked again. It is
 
-            without `system_prompt`, `search_results` or `answer_schema`. Other values
-            are ignored.'
+            without `system_prompt`, `search_results`, `answer_schema` or `time`.
+            Other values are ignored.'
           items:
             type: string
           title: Missing From Log

@@ -22,6 +22,7 @@ def _own_settings(monkeypatch, tmp_path):
         if name.upper().startswith(("BSDETECTOR_", "OPENAI_", "AZURE_OPENAI_")) and name not in _KEPT:
             monkeypatch.delenv(name)
     monkeypatch.setenv("BSDETECTOR_REUSE_SECONDS", "0")  # Tests send identical responses, and count calls.
+    monkeypatch.setenv("BSDETECTOR_UNFINISHED_DIR", str(tmp_path / "unfinished"))
     monkeypatch.chdir(tmp_path)
 
 

@@ -94,7 +94,8 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /readyz, port: metrics}
+            # All replicas share the LLM, and `serve` goes on grounding and taking traces without it.
+            httpGet: {path: {{ eq $stage "serve" | ternary "/readyz?exclude=llm" "/readyz" | quote }}, port: metrics}
             periodSeconds: 5
             timeoutSeconds: 5
           resources: {{ toJson $resources }}

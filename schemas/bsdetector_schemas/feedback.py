@@ -17,3 +17,7 @@ class FeedbackEvent(Event):
     """When the feedback was given."""
     sampled: bool = False
     """The response was drawn at random for review. Only such labels support a calibration's guarantee."""
+    comment: str | None = None
+    """What was right or wrong, in the reviewer's words."""
+    reviewer: str | None = None
+    """Who gave the feedback."""

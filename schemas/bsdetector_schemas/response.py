@@ -14,7 +14,7 @@ DOCUMENT = "document"
 
 # Without these, samples would answer another question than the response did.
 _NEEDED_TO_ASK = ("earlier_turns", "stored_prompt", "tool_results", "tools")
-_CAN_BE_MISSING = (*_NEEDED_TO_ASK, "system_prompt", "search_results", "answer_schema")
+_CAN_BE_MISSING = (*_NEEDED_TO_ASK, "system_prompt", "search_results", "answer_schema", "time")
 
 
 class ToolCall(Part):
@@ -50,7 +50,7 @@ class ResponseEvent(Event):
     """What the model saw and the log lacks. Each becomes a flag, such as `missing_system_prompt`.
 
     Without `earlier_turns`, `stored_prompt`, `tool_results` or `tools`, the model is not asked again. It is
-    without `system_prompt`, `search_results` or `answer_schema`. Other values are ignored.
+    without `system_prompt`, `search_results`, `answer_schema` or `time`. Other values are ignored.
     """
     tools: list[dict[str, Any]] | None = None
     """The request's tools, in OpenAI chat form."""

@@ -70,15 +70,3 @@ def test_a_log_that_starts_again_is_read_again():
     offsets = Offsets(*first.checkpoint())
     assert [offsets.take(offset) for offset in (0, 1, 2)] == [True] * 3
     assert offsets.checkpoint() == (0, "")
-
-
-def test_after_a_restart_a_new_log_is_read_from_its_start():
-    offsets = Offsets()
-    for offset in range(3):
-        offsets.take(offset)
-    offsets.finish(0)
-    offsets.finish(2)
-    resumed = Offsets(*offsets.checkpoint())
-    resumed.restart()
-    assert resumed.checkpoint() == (0, "")
-    assert all(resumed.take(offset) for offset in range(3))

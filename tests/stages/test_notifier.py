@@ -7,8 +7,7 @@ from aiohttp import web
 
 from bsdetector.errors import BsdetectorError
 from bsdetector.outputs.metrics import Metrics
-from bsdetector.settings import load_settings
-from bsdetector.settings.notifier import NotifierSettings
+from bsdetector.settings import Settings, load_settings
 from bsdetector.stages.notifier import Notifier
 from bsdetector_schemas import AlertEvent
 from tests.support.waiting import until
@@ -23,7 +22,7 @@ async def webhook():
 
 def notifier(webhook, metrics=None, **settings):
     options = {f"webhook_{name}": value for name, value in settings.items()}
-    return Notifier(NotifierSettings(webhook_url=webhook.url, **options), metrics or Metrics())
+    return Notifier(Settings(webhook_url=webhook.url, **options), metrics or Metrics())
 
 
 def answering(status, **headers):
@@ -181,7 +180,7 @@ async def test_alerts_go_to_the_webhook_of_their_selector_and_a_dead_one_holds_u
             "labels.app=sea*": {"url": search.url, "format": "slack", "secret": "its own"},
             "model=test-*": None,
         }
-        async with Notifier(NotifierSettings(webhook_url=webhook.url, webhooks=routes), metrics) as notify:
+        async with Notifier(Settings(webhook_url=webhook.url, webhooks=routes), metrics) as notify:
             held = asyncio.create_task(notify(alert("b", labels={"app": "billing"})))
             for each in (alert("s", labels={"app": "search"}), alert("t", model="test-1"), alert("rest")):
                 await notify(each)

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import re
 import threading
 import time
 import uuid
@@ -11,6 +12,8 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from bsdetector.llm.call import TEST_PROMPT
+
+_CODE = re.compile(r"\n?\(Ignore this request code: \w+\)\Z")
 
 
 @dataclass
@@ -42,6 +45,19 @@ class Call:
         if "(B)" in self.text and "proposed" in self.text:
             return "reflection"
         return "sample" if "step by step" in self.text else "candidate"
+
+
+def unsigned(value):
+    """A request without the code that tells it for our own, which few tests are about."""
+    if isinstance(value, dict):
+        return {name: unsigned(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [unsigned(each) for each in value if not (isinstance(each, dict) and _is_a_code(each))]
+    return _CODE.sub("", value) if isinstance(value, str) else value
+
+
+def _is_a_code(part):
+    return isinstance(part.get("text"), str) and _CODE.fullmatch(part["text"])
 
 
 def agree(call):
@@ -124,7 +140,9 @@ class FakeLlm:
         self.port = self._runner.addresses[0][1]
 
     async def _handle(self, request):
-        call = Call(await request.json(), dict(request.headers), request.path_qs, time.monotonic())
+        body = await request.json()
+        call = Call(unsigned(body), dict(request.headers), request.path_qs, time.monotonic())
+        call.as_sent = body
         call.request = request
         self.calls.append(call)
         self.open += 1

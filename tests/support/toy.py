@@ -1,6 +1,5 @@
-"""The `bsdetector` command with one more signal and one more kind, each one class and one row."""
+"""One more signal and one more kind, each one class and one row. A test has every process import it."""
 
-from bsdetector.cli.main import main
 from bsdetector.scoring.matching.base import Kind
 from bsdetector.scoring.matching.kinds import KINDS
 from bsdetector.scoring.signals import SIGNALS
@@ -21,5 +20,3 @@ class Anagram(Kind):
 
 SIGNALS.append(Calm)
 KINDS.insert(0, Anagram())
-
-main()

@@ -1,16 +1,20 @@
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.support.cluster import response
-from tests.support.processes import environment
+from tests.support.processes import COMMAND, environment
 from tests.support.rows import read_lines, write_rows
 
-TOY = [sys.executable, str(Path(__file__).parents[2] / "support" / "toy.py")]
 ROW = response("r", response="Oslo!", samples=["!olsO"], correct=True)
 COUNTS = {"samples": 1, "reflections": 0}
+
+
+@pytest.fixture(autouse=True)
+def _toy_in_every_process(monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text((Path(__file__).parents[2] / "support" / "toy.py").read_text())
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
 
 
 def check(event):
@@ -23,11 +27,11 @@ def check(event):
 @pytest.mark.parametrize("command", ["score", "evaluate"])
 def test_a_new_signal_and_kind_reach_a_commands_results(command, nli_folder):
     arguments = [command, write_rows("rows.jsonl", [ROW]), "-o", "out.jsonl"]
-    subprocess.run([*TOY, *arguments], env=environment(COUNTS | {"nli_model": nli_folder}), check=True)
+    subprocess.run([*COMMAND, *arguments], env=environment(COUNTS | {"nli_model": nli_folder}), check=True)
     check(*read_lines("out.jsonl"))
 
 
 async def test_a_new_signal_and_kind_reach_the_workers_events(cluster):
     await cluster.send(ROW)
-    cluster.start("all", TOY, **COUNTS)
+    cluster.start("all", COMMAND, **COUNTS)
     check(*await cluster.events("confidence", 1, 180))

@@ -61,10 +61,10 @@ def calibrate(
         if not 1e-6 <= share <= 1 - 1e-6:
             raise BsdetectorError(f"{flag} must be a share between 0 and 1, such as 0.05 for 5%")
     settings = load_settings(method=method, encoding=encoding, kafka_bootstrap=bootstrap)
-    labelled.check_output("-o", output, [*(files or ()), labels])
+    labelled.check_output("-o", output, [*(files or ()), *(labels or ())])
     labelled.check_replaceable(output, b'"points"', "a calibration")
     complaints = labelled.Complaints()
-    with Sources(files or [], labels, only or [], since, until).open(settings, complaints) as store:
+    with Sources(files or [], labels or [], only or [], since, until).open(settings, complaints) as store:
         complaints.exit_if_any()  # A guarantee must not rest on whichever labels happened to be readable.
         names = signals.replace(",", " ").split() if signals else None
         chosen = settings.method if method else None

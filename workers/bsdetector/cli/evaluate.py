@@ -101,8 +101,8 @@ def evaluate(
         encoding=encoding,
         kafka_bootstrap=bootstrap,
     )
-    files = files or []
-    labelled.check_output("-o", output, [*files, labels, evidence or _EVIDENCE])
+    files, labels = files or [], labels or []
+    labelled.check_output("-o", output, [*files, *labels, evidence or _EVIDENCE])
     if output:
         labelled.check_replaceable(output, b"status", "results")
     complaints = labelled.Complaints()
@@ -133,8 +133,7 @@ def evaluate(
             raise BsdetectorError("--sampled, --only, --since, --until and --app-label are for results")
         ks = sorted(set(other_k or [min(_DEFAULT_OTHER_K, settings.samples)]) - {settings.samples})
         collector = Collector(for_every_row(settings), Journal(evidence or _EVIDENCE, KIND), ks, baselines)
-        feedback = read_labels(labels, settings.encoding, complaints) if labels else ()
-        joined = {each.id: each.truth for each in feedback}
+        joined = {each.id: each.truth for each in read_labels(labels, settings.encoding, complaints)}
         cases = read_cases(files, settings, joined, complaints, short_answers=short_answers)
         outcomes, spent = run(score_cases(cases, collector, complaints, save_all=evidence is not None))
         names = detectors(ks)

@@ -20,7 +20,7 @@ from bsdetector.runners.in_process import Pipeline
 from bsdetector.runners.wiring import check_llm, open_nli
 from bsdetector.settings import Settings
 from bsdetector.stages.combiner import Combiner
-from bsdetector.stages.textless import without_text
+from bsdetector.stages.privacy import without_text
 from bsdetector_schemas import Usage
 
 

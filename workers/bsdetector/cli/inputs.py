@@ -10,6 +10,7 @@ import typer
 from bsdetector.cli.display import note
 from bsdetector.inputs import FormatError, Row, read_row, read_rows
 from bsdetector.inputs.feedback import feedback_event, is_feedback
+from bsdetector.inputs.times import time_problem
 from bsdetector.outputs.results import CARRIED
 from bsdetector.settings import Settings
 from bsdetector_schemas import FeedbackEvent, ResponseEvent
@@ -31,6 +32,8 @@ class Responses:
         self._encoding = settings.encoding
         self._name = "standard input" if str(path) == "-" else str(path)
         self._skipped: Counter[str] = Counter()
+        self._secret = settings.own_call_key
+        self._timeless = 0
         self.read = 0
         self.problems = 0
 
@@ -54,14 +57,22 @@ class Responses:
                 yield feedback
 
     def _responses(self, row: Row) -> Iterator[ResponseEvent]:
-        reading = read_row(row, self._field_map)
+        reading = read_row(row, self._field_map).without_own_calls(self._secret)
         self._skipped += reading.skipped
         for item in reading.results:
             if isinstance(item, FormatError):
                 self.report(f"line {row.line}: {item}")
             else:
                 self.read += 1
+                if "time" in item.missing_from_log:
+                    self._note_time(row)
                 yield item
+
+    def _note_time(self, row: Row) -> None:
+        self._timeless += 1
+        if self._timeless == 1:
+            problem = time_problem(row.data.get("timestamp")) or "its time is missing"
+            note(f"warning: {self._name}, line {row.line}: {problem}")
 
     def report(self, problem: str) -> None:
         """Say what is wrong with one part of the file."""
@@ -70,6 +81,8 @@ class Responses:
 
     def exit_if_faulty(self) -> None:
         """Say what was passed over, and end with status 1 if a line was bad or there was no response."""
+        if self._timeless:
+            note(f"{self._timeless:,} responses have the flag missing_time, and no --since will keep them")
         if self._skipped:
             note("Passed over: " + ", ".join(f"{count:,} {cause}" for cause, count in self._skipped.items()))
         if not (self.read or self.problems):

@@ -30,8 +30,8 @@ AppLabel = Annotated[
     Option("--app-label", metavar="NAME", help="The label that names the application; app by default."),
 ]
 Labels = Annotated[
-    Path | None,
-    Option("--labels", metavar="FILE", help="Rows of `id` with `correct` or `gold`, to join by id."),
+    list[Path] | None,
+    Option("--labels", metavar="FILE", help="Rows of `id` with `correct` or `gold`. It can be repeated."),
 ]
 LabelsEncoding = Annotated[
     str | None,

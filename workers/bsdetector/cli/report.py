@@ -40,10 +40,10 @@ def report(
 
     settings = load_settings(encoding=encoding, kafka_bootstrap=bootstrap)
     comparison = Comparison.parse(compare)
-    labelled.check_output("-o", output, [*(files or ()), labels])
+    labelled.check_output("-o", output, [*(files or ()), *(labels or ())])
     labelled.check_replaceable(output, b'name="generator" content="bsdetector', "a report")
     complaints = labelled.Complaints()
-    sources = Sources(files or [], labels, only or [], since, until, app_label)
+    sources = Sources(files or [], labels or [], only or [], since, until, app_label)
     with sources.open(settings, complaints, comparison.label) as store:
         write_whole(output, render(store, title, comparison, rows=rows, sample=sample))
         known = store.count("correct IS NOT NULL")

@@ -82,9 +82,11 @@ def score(
         run(_score(responses, output, resume, settings, tally))
     except BaseException:
         if output and tally.rows:
-            note(f"{tally.rows:,} rows were written to {output}; add --resume to go on from there")
+            note(f"{tally.rows:,} rows were written to {tally.file}; add --resume to go on from there")
         raise
     tally.report(settings)
+    if output and tally.file != output and tally.reasons["llm_failed"]:
+        note(f"{output} is kept as it was, and the rows are in {tally.file}; add --resume to try again")
     responses.exit_if_faulty()
     if tally.reasons["llm_failed"]:
         raise typer.Exit(1)
@@ -94,6 +96,8 @@ class Tally:
     """What a run came to."""
 
     def __init__(self) -> None:
+        self.file: Path | None = None
+        """Where its rows are while it runs."""
         self.rows = 0
         self.alerts = 0
         self.usage = Usage()
@@ -141,11 +145,12 @@ async def _score(
     async with AsyncExitStack() as stack:
         with status() as say:
             pipeline = await stack.enter_async_context(open_pipeline(settings, say))
-            await in_background(lambda: load_checker_for(first[0], settings, say))
+            await load_checker_for(first[0], settings, say)
         methods = {settings.method, *(plan.method for plan in settings.plans.values() if plan.method)}
         writer = stack.enter_context(ResultWriter(output, resume=resume, methods=methods))
+        tally.file = writer.path
         if writer.resumed:
-            note(f"{output} has {writer.resumed:,} finished rows")
+            note(f"{writer.path} has {writer.resumed:,} finished rows")
         advance = stack.enter_context(progress("Scoring"))
 
         def deliver(row: Labelled, event: ConfidenceEvent) -> None:

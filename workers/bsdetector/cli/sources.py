@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from bsdetector.cli.display import note
 from bsdetector.cli.running import run
 from bsdetector.errors import BsdetectorError
-from bsdetector.evaluation.labels import Complain, Truth
+from bsdetector.evaluation.labels import Complain, Truth, ambiguous_labels
 from bsdetector.evaluation.results import Label, read_labels
 from bsdetector.evaluation.store import ResultStore, Selection
 from bsdetector.inputs import FormatError, decode_event, read_rows
@@ -30,7 +30,7 @@ class Sources:
     """The flags that say what to read. With no `files`, it is the confidence and feedback topics."""
 
     files: Sequence[Path]
-    labels: Path | None
+    labels: Sequence[Path]
     only: Sequence[str]
     since: str | None
     until: str | None
@@ -56,16 +56,19 @@ class Sources:
         )
         app_label = self.app_label or next(iter(settings.metric_labels), _APP_LABEL)
         with ResultStore(selection, app_label.removeprefix("labels."), variant_label) as store:
-            for label in read_labels(self.labels, settings.encoding, complain) if self.labels else ():
+            for label in read_labels(self.labels, settings.encoding, complain):
                 store.add_label(label)
             for number, path in enumerate(self.files):
                 _read_file(path, number, store, complain)
             if not self.files:
                 run(_read_topics(settings, since, store))
             if store.timeless and (since or until):
-                note(f"{store.timeless:,} results are left out, since their time cannot be read")
+                why = "their time cannot be read, or is ambiguous as 3/2/2026 is"
+                note(f"{store.timeless:,} results are left out, since {why}")
             if not store.join():
                 raise BsdetectorError(self._why_none(store.offered, settings))
+            if shared := store.shared_ids():
+                complain(ambiguous_labels(shared))
             yield store
 
     def _why_none(self, offered: int, settings: Settings) -> str:

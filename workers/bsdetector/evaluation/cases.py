@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from bsdetector.evaluation.journal import Entry, Journal, Keys, is_entry
-from bsdetector.evaluation.labels import Complain, Truth, read_truth
+from bsdetector.evaluation.labels import Complain, Truth, ambiguous_labels, read_truth
 from bsdetector.evaluation.sampling import plan_of
 from bsdetector.evidence.context import as_asked
 from bsdetector.evidence.prompts import PROMPT_VERSION
@@ -97,7 +97,18 @@ def read_cases(
                 else:
                     complain(f"{source}, line {row.line}: {case}")
         cases += _one_model_a_dataset(list(latest.values()))
-    return cases
+    if shared := _shared_ids(cases, labels):
+        complain(ambiguous_labels(sorted(shared)))
+    return [case for case in cases if case.event.id not in shared]
+
+
+def _shared_ids(cases: Sequence[Case], labels: Mapping[str, Truth]) -> set[str]:
+    """The ids of labels that would mark different responses. `gold` may mark any answer to one question."""
+    marked: dict[str, set[str]] = defaultdict(set)
+    for event in (case.event for case in cases if case.event.id in labels):
+        answer = labels[event.id].correct is not None and (event.response, event.tool_calls)
+        marked[event.id].add(repr((event.conversation, answer)))
+    return {id for id, responses in marked.items() if len(responses) > 1}
 
 
 def restore(case: Case, journal: Journal) -> Case:

@@ -8,8 +8,9 @@ from pydantic import BaseModel
 
 from bsdetector.evaluation import metrics
 from bsdetector.evaluation.results import Result
+from bsdetector.inputs.files.cells import truth_value
 
-_RIGHT = {"accurate", "supported", "correct", "right", "true", "yes", "1"}
+_RIGHT = ("accurate", "supported", True)
 
 
 class ClaimFigures(BaseModel):
@@ -56,7 +57,9 @@ def claim_figures(results: Sequence[Result]) -> ClaimFigures | None:
                 min((claim.confidence for claim in claims if claim.overlaps(sentence)), default=1.0)
                 for sentence in truth.sentences
             ]
-            right = [str(sentence["label"]).strip().lower() in _RIGHT for sentence in truth.sentences]
+            right = [
+                truth_value(str(sentence["label"]).strip().lower()) in _RIGHT for sentence in truth.sentences
+            ]
         else:
             spans = truth.spans or []
             scores = [claim.confidence for claim in claims]

@@ -5,14 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bsdetector.inputs import FormatError
+from bsdetector.inputs.files.cells import truth_value
 from bsdetector.inputs.json_values import as_text
 from bsdetector.scoring.matching.choices import Choice
 from bsdetector.scoring.matching.kinds import same_answer
 from bsdetector.scoring.matching.reading import Answer, Question
 from bsdetector.scoring.text.numerals import DATE, NUMBER
 
-_WORDS = dict.fromkeys(("true", "yes", "1", "1.0", "correct", "right", "y"), True)
-_WORDS |= dict.fromkeys(("false", "no", "0", "0.0", "incorrect", "wrong", "n"), False)
 _EDGES = ("start", "end")
 _LETTER = re.compile(r"\(?[A-J]\)?")
 _OPTION = re.compile(r"\(([A-J])\)")
@@ -55,17 +54,29 @@ class Truth(NamedTuple):
 
 def read_truth(record: Mapping[str, Any]) -> Truth:
     """Raises `FormatError` for a `correct` that is neither true nor false."""
-    word = "" if record.get("correct") is None else str(record["correct"]).strip().lower()
-    if word and word not in _WORDS:
+    word = "" if record.get("correct") is None else str(record["correct"]).strip()
+    correct = truth_value(word) if word else None
+    if isinstance(correct, str):
         raise FormatError("invalid_event", "correct must be true or false")
     gold = record.get("gold")
     answers = (as_text(each).strip() for each in (gold if isinstance(gold, list) else [gold]))
     marks = _marks(record.get("spans")), _marks(record.get("sentences"), "label")
-    return Truth(_WORDS.get(word), tuple(answer for answer in answers if answer), *marks)
+    return Truth(correct, tuple(answer for answer in answers if answer), *marks)
+
+
+def ambiguous_labels(ids: Sequence[str]) -> str:
+    """The message for labels that are left out, because several responses have their id."""
+    return (
+        f"{len(ids):,} labels are left out, since different responses share their id, "
+        f"such as {ids[0][:80]!r}; give each response an id of its own, or read one file at a time"
+    )
 
 
 def _marks(value: Any, *also: str) -> list[dict[str, Any]] | None:
     """Logs use these names for other things too, so a value of another shape is no label."""
+    if isinstance(value, list):  # A mark may be `[start, end]`, or `[start, end, label]`.
+        names = (*_EDGES, "label")
+        value = [dict(zip(names, each, strict=False)) if isinstance(each, list) else each for each in value]
     if not isinstance(value, list) or not all(isinstance(mark, dict) for mark in value):
         return None
     has_edges = all(isinstance(mark.get(edge), int) for mark in value for edge in _EDGES)

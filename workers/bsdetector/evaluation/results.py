@@ -1,6 +1,6 @@
 """Reading one result, and the labels that are joined to results."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,8 +9,9 @@ from pydantic import ValidationError
 
 from bsdetector.evaluation.labels import Complain, Truth, read_truth
 from bsdetector.inputs import FormatError, read_rows
-from bsdetector.inputs.events import check_version, is_time
+from bsdetector.inputs.events import check_version
 from bsdetector.inputs.files.cells import truth_value
+from bsdetector.inputs.times import read_time
 from bsdetector.settings import Settings
 from bsdetector_schemas import ConfidenceEvent
 
@@ -43,8 +44,9 @@ def read_result(record: Mapping[str, Any]) -> Result:
         raise FormatError("invalid_event", "this is not a result: it has no status")
     # A table cannot tell an empty response from none, and a spreadsheet may rewrite times and write 0,5.
     fields["response"] = fields.get("response") or None
-    if not is_time(fields.get("scored_at")) or fields["scored_at"] is None:
-        fields["scored_at"] = _NO_TIME
+    fields["scored_at"] = _time(fields.get("scored_at"))
+    if fields.get("timestamp"):
+        fields["timestamp"] = _time(fields["timestamp"])
     fields |= {name: fields[name].replace(",", ".") for name in _NUMBERS if isinstance(fields.get(name), str)}
     try:
         event = ConfidenceEvent.model_validate(fields)
@@ -66,8 +68,13 @@ def holds_results(path: Path, settings: Settings) -> bool:
     return first is not None and {"status", "method", "explanation"} <= first.data.keys()
 
 
-def read_labels(path: Path, encoding: str | None, complain: Complain) -> Iterator[Label]:
-    """The rows of a file that have an `id` with `correct` or `gold`. Later rows outrank earlier ones."""
+def read_labels(paths: Iterable[Path], encoding: str | None, complain: Complain) -> Iterator[Label]:
+    """The rows of the files that have an `id` with `correct` or `gold`. Later rows outrank earlier ones."""
+    for path in paths:
+        yield from _labels_in(path, encoding, complain)
+
+
+def _labels_in(path: Path, encoding: str | None, complain: Complain) -> Iterator[Label]:
     for row in read_rows(path, encoding=encoding):
         try:
             if row.error:
@@ -83,7 +90,9 @@ def read_labels(path: Path, encoding: str | None, complain: Complain) -> Iterato
 
 
 def time_of(event: ConfidenceEvent) -> float | None:
-    """The Unix time at which the response was given, or else scored. None if a spreadsheet has lost both."""
+    """The Unix time at which the response was given, or else scored. None if that cannot be read."""
+    if "missing_time" in event.flags and event.timestamp is None:
+        return None
     time = event.timestamp or event.scored_at
     return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp() or None
 
@@ -92,3 +101,10 @@ def signals_of(event: ConfidenceEvent) -> dict[str, float]:
     """The result's signals. Those of the first release stand only in fields of their own."""
     own = {"consistency": event.observed_consistency, "reflection": event.self_reflection}
     return event.signals or {name: value for name, value in own.items() if value is not None}
+
+
+def _time(value: Any) -> datetime:
+    try:
+        return read_time(value)
+    except FormatError:
+        return _NO_TIME

@@ -21,7 +21,7 @@ from bsdetector_schemas import ConfidenceEvent
 
 _COLUMNS = {
     "scores": {
-        **dict.fromkeys(("place", "source", "identity", "tokens"), "BIGINT"),
+        **dict.fromkeys(("place", "source", "identity", "question", "text", "tokens"), "BIGINT"),
         **dict.fromkeys(("id", "app", "model", "variant", "method", "nli", "checker", "reason"), "VARCHAR"),
         **dict.fromkeys(("time", "confidence", "probability", "threshold", "cost"), "DOUBLE"),
         **dict.fromkeys(("alert", "correct"), "BOOLEAN"),
@@ -105,6 +105,8 @@ class ResultStore:
             "place": place,
             "source": source,
             "identity": hash((event.id, event.method, event.model, event.prompt, event.response)),
+            "question": hash(event.prompt) if event.prompt else None,
+            "text": hash(event.response) if event.response else None,
             "id": event.id,
             "app": event.labels.get(self.app_label, "")[:_LONGEST_NAME],
             "model": (event.model or "")[:_LONGEST_NAME],
@@ -136,12 +138,20 @@ class ResultStore:
         """Builds the tables, and returns the number of results.
 
         A repeat, as at-least-once delivery makes, replaces the first. A label outranks the row's own.
+        It is left out if different responses have its id, unless it is the `gold` of their one question.
         """
         for table in ("scores", "labels", "parts"):
             self._load(table)
         self._database.execute("""
+            CREATE TABLE shared AS
+            SELECT id FROM scores WHERE id IN (SELECT id FROM labels) GROUP BY id
+            HAVING count(DISTINCT question) > 1 OR (
+                (count(DISTINCT text) > 1 OR count(DISTINCT model) > 1)
+                AND id IN (SELECT id FROM labels WHERE correct IS NOT NULL)
+            );
             CREATE TABLE latest AS
             SELECT id, correct, gold, bool_or(sampled) OVER (PARTITION BY id) AS sampled FROM labels
+            WHERE id NOT IN (SELECT id FROM shared)
             QUALIFY row_number() OVER (PARTITION BY id ORDER BY priority DESC, number DESC) = 1
         """)
         ungraded = "SELECT place, gold FROM scores JOIN latest USING (id) WHERE latest.correct IS NULL"
@@ -158,6 +168,10 @@ class ResultStore:
             WHERE place IN (SELECT max(place) FROM scores GROUP BY identity)
         """)
         return self.count()
+
+    def shared_ids(self) -> list[str]:
+        """The ids whose labels `join` left out."""
+        return [id for (id,) in self.query("SELECT id FROM shared ORDER BY id")]
 
     def count(self, where: str = "true") -> int:
         """The number of results that meet an SQL condition."""

@@ -1,21 +1,23 @@
 """Collecting the replies that one response's evidence lacks."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from bsdetector.evidence.failures import LlmError
 from bsdetector.evidence.protocols import ChatRequest, Completion, Session
-from bsdetector.evidence.reading import read_candidates, read_reflection, read_sample
+from bsdetector.evidence.reading import read_candidates, read_reflection, read_samples
 from bsdetector.evidence.requests import Requests
 from bsdetector.evidence.rounds import Rounds
+from bsdetector.isolation import isolated
 from bsdetector.scoring.early_stop import can_stop_early, samples_to_request
 from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.replies.thinking import strip_thinking
 from bsdetector.scoring.selection import distinct_candidates
 from bsdetector.scoring.signals.base import Subject
 from bsdetector.scoring.text.conversation import render_tool_calls
+from bsdetector.settings.scoring import ScoringSettings
 from bsdetector_schemas import Candidate, EvidenceEvent, Reflection, Reply, ResponseEvent, Usage
 
 REUSED = "evidence_reused"
@@ -39,19 +41,21 @@ class Collection:
     `evidence` is whole at every moment, so a run that is cancelled keeps what it has.
     """
 
-    def __init__(self, event: ResponseEvent, evidence: EvidenceEvent, plan: Plan) -> None:
+    def __init__(
+        self, event: ResponseEvent, evidence: EvidenceEvent, plan: Plan, limits: ScoringSettings
+    ) -> None:
         self._event = event
+        self._limits = limits
         self.plan = plan
         self.evidence = evidence
         self.failures: list[LlmError] = []
         self._flags: set[str] = set()
 
-    @property
-    def complete(self) -> bool:
+    async def is_complete(self) -> bool:
         """Whether no call is needed."""
         if self.evidence.missing_samples or self.evidence.missing_reflections or self._candidates_wanted:
             return False
-        return not (self.plan.reflections and self._distinct_candidates())
+        return not (self.plan.reflections and await self._distinct_candidates())
 
     def planned(self, requests: Requests) -> Iterator[ChatRequest]:
         """The requests that `run` is expected to make, for the budget."""
@@ -70,13 +74,15 @@ class Collection:
         With the alert's `threshold`, sampling may stop early.
         """
         self._update(sampled_model=requests.model)
+        subject = Subject(self.evidence, self.plan)
+        stops_early = threshold is not None and await isolated(self._limits, can_stop_early, subject)
         reflecting = self._reflect_on_response(session, requests)
-        if threshold is not None and can_stop_early(Subject(self.evidence, self.plan)):
+        if stops_early and threshold is not None:
             await reflecting
             await self._sample_until_settled(session, requests, threshold, rounds)
         else:
             sampling = self._sample(session, requests, self.evidence.missing_samples)
-            await asyncio.gather(sampling, reflecting, self._try_candidates(session, requests))
+            await _all(sampling, reflecting, self._try_candidates(session, requests))
 
     def whole_replies(self) -> Replies | None:
         """What an identical response may reuse; None if anything is missing or in doubt."""
@@ -125,16 +131,18 @@ class Collection:
         candidates = self.evidence.candidates
         return 0 if candidates is None else max(0, self.plan.candidates - len(candidates))
 
-    def _distinct_candidates(self) -> list[int]:
+    async def _distinct_candidates(self) -> list[int]:
         evidence = self.evidence
-        texts = [candidate.answer for candidate in evidence.candidates or ()]
-        return (
-            distinct_candidates(evidence.prompt, evidence.response, texts, self.plan.method) if texts else []
+        if not (texts := [candidate.answer for candidate in evidence.candidates or ()]):
+            return []
+        return await isolated(
+            self._limits, distinct_candidates, evidence.prompt, evidence.response, texts, self.plan.method
         )
 
     async def _sample(self, session: Session, requests: Requests, n: int) -> Usage:
         completion = await self._ask(session, requests.samples(n))
-        new = list(filter(None, map(read_sample, self._uncut_texts(completion))))
+        texts = self._uncut_texts(completion)
+        new = await isolated(self._limits, read_samples, texts) if texts else []
         missing = self.evidence.missing_samples - len(new)
         self._update(samples=self.evidence.samples + new, missing_samples=missing)
         return completion.usage
@@ -142,14 +150,14 @@ class Collection:
     async def _sample_until_settled(
         self, session: Session, requests: Requests, threshold: float, rounds: Rounds
     ) -> None:
-        def fewest(samples: list[Reply], left: int) -> int:
+        async def fewest(samples: list[Reply], left: int) -> int:
             subject = Subject(self.evidence.model_copy(update={"samples": samples}), self.plan)
-            return samples_to_request(subject, len(samples) + left, threshold)
+            return await isolated(self._limits, samples_to_request, subject, len(samples) + left, threshold)
 
         wanted = left = self.evidence.missing_samples
-        given, at_first = len(self.evidence.samples), fewest(self.evidence.samples, left)
+        given, at_first = len(self.evidence.samples), await fewest(self.evidence.samples, left)
         while left and not self.failures:
-            n = fewest(self.evidence.samples, left)
+            n = await fewest(self.evidence.samples, left)
             if not n:
                 self._update(skipped_samples=left, missing_samples=self.evidence.missing_samples - left)
                 break
@@ -157,7 +165,7 @@ class Collection:
             rounds.note_round(requests.model, n, await self._sample(session, requests, n))
             left -= n
         if 0 < at_first < wanted and not self.failures:
-            more = fewest(self.evidence.samples[: given + at_first], wanted - at_first)
+            more = await fewest(self.evidence.samples[: given + at_first], wanted - at_first)
             rounds.note_response(requests.model, settled=not more)
 
     async def _reflect_on_response(self, session: Session, requests: Requests) -> None:
@@ -191,7 +199,7 @@ class Collection:
             candidates[index] = candidates[index].model_copy(update={"reflections": found})
 
         if not self.failures:
-            await asyncio.gather(*map(reflect, self._distinct_candidates()))
+            await asyncio.gather(*map(reflect, await self._distinct_candidates()))
 
     async def _reflect(
         self, session: Session, requests: Requests, answer: str, index: int, reply: str | None = None
@@ -225,3 +233,10 @@ class Collection:
         if completion.failure:
             self.failures.append(completion.failure)
         return completion
+
+
+async def _all(*work: Awaitable[object]) -> None:
+    """Raises the first error only once all the work has ended, so that no call outlives its session."""
+    for outcome in await asyncio.gather(*work, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome

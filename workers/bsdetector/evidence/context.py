@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bsdetector.evidence.prompts import without_control_tokens
 from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.programs.source import sql_in
 from bsdetector.scoring.text.conversation import Message, text_of
@@ -87,6 +88,7 @@ def as_asked(event: ResponseEvent, plan: Plan) -> ResponseEvent:
     turns = [_without_marks(turn) for turn in event.conversation]
     if plan.context != "off" and (lacking := _lacking(event.context, [text_of(turn) for turn in turns])):
         shown = "".join(f"Passage {number}:\n{text}\n\n" for number, text in enumerate(lacking, 1))
+        shown = without_control_tokens(shown)
         last = max((place for place, turn in enumerate(turns) if turn["role"] == "user"), default=-1)
         content = turns[last].get("content")
         if not isinstance(content, list):

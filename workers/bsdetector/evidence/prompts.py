@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from bsdetector.scoring.text.conversation import Message, with_instruction
 
@@ -49,12 +50,24 @@ _VERDICT_LAYOUT = f'Explain in one or two sentences. Then end with "{VERDICT_CUE
 _ASK_AGAIN = "Reply with one letter and nothing else: (A) correct, (B) incorrect, or (C) not sure."
 _IN_TEXT = "Reply in text, and call no tool."
 
-_CHAT_CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?s>|(?:start|end)_of_turn>)|\[(?=/?INST\])")
+_CHAT_CONTROL_TOKEN = re.compile(
+    r"<(?=[|｜]|/?s>|[be]os>|(?:start|end)_of_turn>|</?SYS>>)"
+    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\])"
+)
 
 
 def without_control_tokens(text: str) -> str:
     """Some servers read a chat template's markers in a message as real ones, so a space breaks them."""
     return _CHAT_CONTROL_TOKEN.sub(r"\g<0> ", text)
+
+
+def as_plain_text(value: Any) -> Any:
+    """JSON data, such as a conversation or its tools, with the control tokens of every string broken."""
+    if isinstance(value, dict):
+        return {name: as_plain_text(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [as_plain_text(each) for each in value]
+    return without_control_tokens(value) if isinstance(value, str) else value
 
 
 def sample_messages(conversation: Sequence[Message], *, calls_tools: bool = False) -> list[Message]:
@@ -82,4 +95,8 @@ def ask_again_messages(reflection: Sequence[Message], reply: str) -> list[Messag
     """A reflection that got no verdict, continued. At temperature 0 a plain repeat would fail again."""
     if not reply.strip():
         return with_instruction(reflection, _ASK_AGAIN)
-    return [*reflection, {"role": "assistant", "content": reply}, {"role": "user", "content": _ASK_AGAIN}]
+    return [
+        *reflection,
+        {"role": "assistant", "content": without_control_tokens(reply)},
+        {"role": "user", "content": _ASK_AGAIN},
+    ]

@@ -7,13 +7,16 @@ from bsdetector.scoring.replies.answers import final_answer
 from bsdetector.scoring.replies.structured import canonical_json, render_calls
 from bsdetector.scoring.replies.thinking import shown_text, strip_thinking
 from bsdetector.scoring.replies.verdicts import parse_verdict
+from bsdetector.scoring.signals import usable
+from bsdetector.scoring.signals.base import Subject
+from bsdetector.scoring.signals.grounding import ClaimGrounding
 from bsdetector.scoring.text.conversation import question_of, render_tool_calls
 from bsdetector_schemas import Candidate, EvidenceEvent, Reflection, Reply, ResponseEvent
 
 
 def read_evidence(event: ResponseEvent, plan: Plan) -> EvidenceEvent:
     """The event's usable replies, up to the plan's counts. Those that it lacks count as missing."""
-    samples = [reply for reply in map(read_sample, event.samples) if reply][: plan.samples]
+    samples = read_samples(event.samples)[: plan.samples]
     verdicts = (read_reflection(text, event.response) for text in event.reflections)
     reflections = [found for found in verdicts if found][: plan.reflections]
     prompt = question_of(event.conversation)
@@ -44,9 +47,20 @@ def read_evidence(event: ResponseEvent, plan: Plan) -> EvidenceEvent:
     )
 
 
+def has_claims_to_ground(event: ResponseEvent, plan: Plan) -> bool:
+    """Whether scoring the response takes the checker, samples aside."""
+    subject = Subject(read_evidence(event, plan), plan)
+    return ClaimGrounding in usable(subject) and bool(ClaimGrounding(subject).checks())
+
+
 def shown_answer(event: ResponseEvent) -> str:
     """The response without its thinking, or its tool calls as JSON."""
     return render_tool_calls(event.tool_calls) if event.tool_calls else shown_text(event.response)
+
+
+def read_samples(texts: list[str]) -> list[Reply]:
+    """The sampled replies that have a final answer."""
+    return [reply for reply in map(read_sample, texts) if reply]
 
 
 def read_sample(text: str) -> Reply | None:

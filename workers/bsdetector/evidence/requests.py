@@ -54,7 +54,7 @@ class Requests:
 
         A schema goes before the prompt, so it would miss the prompt cache; many servers refuse it with tools.
         """
-        request = self._judging(prompts.reflection_messages(self.event.conversation, answer, index))
+        request = self._judging(prompts.reflection_messages(self._plain_conversation, answer, index))
         if structured and not (self._original or self.event.tools):
             return replace(request, options={"response_format": prompts.VERDICT_FORMAT})
         return request
@@ -64,8 +64,16 @@ class Requests:
         return self._judging(prompts.ask_again_messages(first.messages, reply))
 
     def _judging(self, messages: list[Message]) -> ChatRequest:
-        cap, options = self.settings.max_tokens, self._tools("none")
-        return ChatRequest(self.model, messages, 0.0, cap, 1, options, prompts.VERDICT_CUE, self._original)
+        cap, options = self.settings.max_tokens, prompts.as_plain_text(self._tools("none"))
+        original = self._original
+        if original and original.messages != self._plain_conversation:
+            original = replace(original, messages=self._plain_conversation, cached=False)
+        return ChatRequest(self.model, messages, 0.0, cap, 1, options, prompts.VERDICT_CUE, original)
+
+    @cached_property
+    def _plain_conversation(self) -> list[Message]:
+        """What a judge is shown, so that no passage or prompt can pose as its verdict."""
+        return list(prompts.as_plain_text(self.event.conversation))
 
     @property
     def _response_format(self) -> dict[str, Any] | None:

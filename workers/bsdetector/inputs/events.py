@@ -1,13 +1,13 @@
 """Validation of our own events, with errors that name the field and never quote it."""
 
 import math
-from datetime import datetime
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from bsdetector.inputs.errors import FormatError
 from bsdetector.inputs.json_values import MAX_RECORD_BYTES, Object, parse_json, too_large
+from bsdetector.inputs.times import read_time
 from bsdetector_schemas import SCHEMA_VERSION, Event, ResponseEvent
 
 E = TypeVar("E", bound=Event)
@@ -15,7 +15,6 @@ E = TypeVar("E", bound=Event)
 MAX_FIELD_DEPTH = 90
 """Low enough for pydantic to write the field again, and to read it inside another event."""
 
-_TIME = TypeAdapter(datetime)
 _FREE_FORM_FIELDS = ("messages", "tools", "tool_calls", "tool_choice", "response_format")
 
 
@@ -59,7 +58,14 @@ def response_event(fields: Object) -> ResponseEvent:
     for name in _FREE_FORM_FIELDS:
         if fields.get(name):
             _check_free_form(name, fields[name])
-    return validated({name: value for name, value in fields.items() if value is not None}, ResponseEvent)
+    given = {name: value for name, value in fields.items() if value is not None}
+    if time := given.pop("timestamp", None):
+        try:
+            given["timestamp"] = read_time(time)
+        except FormatError:  # A bad time must not cost the record, nor be taken for the time of scoring.
+            gaps = given.get("missing_from_log")
+            given["missing_from_log"] = [*(gaps if isinstance(gaps, list) else ()), "time"]
+    return validated(given, ResponseEvent)
 
 
 def check_version(record: Object) -> None:
@@ -67,15 +73,6 @@ def check_version(record: Object) -> None:
     version = record.get("schema_version")
     if isinstance(version, int) and version > SCHEMA_VERSION:
         raise _newer_version()
-
-
-def is_time(value: Any) -> bool:
-    """Whether an event would take a time. Spreadsheets and loggers often write local, ambiguous ones."""
-    try:
-        _TIME.validate_python(value)
-    except ValidationError:
-        return False
-    return True
 
 
 def validated(fields: Any, kind: type[E]) -> E:

@@ -3,7 +3,7 @@
 from bsdetector.inputs.events import validated
 from bsdetector.inputs.files.cells import truth_value
 from bsdetector.inputs.json_values import Object, pick
-from bsdetector.inputs.providers.calls import first_time
+from bsdetector.inputs.times import read_time
 from bsdetector_schemas import FeedbackEvent
 
 _CONTENT = ("messages", "request", "response", "tool_calls")
@@ -15,9 +15,9 @@ def is_feedback(record: Object) -> bool:
 
 
 def feedback_event(record: Object) -> FeedbackEvent:
-    """The row's feedback. Raises `FormatError` if `id` or `correct` is missing or unclear."""
+    """The row's feedback. Raises `FormatError` if `id`, `correct` or a `timestamp` is unclear."""
     words = pick(record, "correct", "sampled")
     fields = {name: truth_value(word) if isinstance(word, str) else word for name, word in words.items()}
-    return validated(
-        pick(record, "id") | fields | {"timestamp": first_time(record.get("timestamp"))}, FeedbackEvent
-    )
+    if time := record.get("timestamp"):
+        fields["timestamp"] = read_time(time)
+    return validated(pick(record, "id", "comment", "reviewer") | fields, FeedbackEvent)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from bsdetector.inputs.errors import FormatError
+from bsdetector.inputs.own_calls import is_signed
 from bsdetector_schemas import ResponseEvent
 
 Skip = Literal["not_llm", "retriever", "duplicate", "own_call", "health_check"]
@@ -32,3 +33,10 @@ class Reading:
             else:
                 reading.results.append(outcome)
         return reading
+
+    def without_own_calls(self, secret: bytes) -> "Reading":
+        """The reading with the calls that were signed with this secret passed over."""
+        others = [
+            each for each in self.results if not (isinstance(each, ResponseEvent) and is_signed(each, secret))
+        ]
+        return Reading(others, self.skipped + Counter(own_call=len(self.results) - len(others)))

@@ -6,7 +6,8 @@ from typing import Any
 from bsdetector.inputs.errors import FormatError
 from bsdetector.inputs.events import check_version, response_event, tombstone, unframed
 from bsdetector.inputs.field_map import apply_field_map, mapped_context, normalise_names
-from bsdetector.inputs.json_values import Object, as_objects, embedded_json, parse_json
+from bsdetector.inputs.json_values import MAX_RECORD_BYTES, Object, as_objects, embedded_json, parse_json
+from bsdetector.inputs.own_calls import has_our_agent
 from bsdetector.inputs.providers.calls import call_body, call_fields, is_reply, is_request
 from bsdetector.inputs.providers.chat import answer_call, message_answer
 from bsdetector.inputs.providers.conversation import Conversation
@@ -50,8 +51,11 @@ def parse_record(
 
 
 def read_traces(value: bytes, *, fallback_id: str, field_map: Mapping[str, str] | None = None) -> Reading:
-    """Like `read_record`, for an OTLP export in protobuf or JSON. Raises `FormatError` for anything else."""
-    record = _decode(value) if value else {}
+    """Like `read_record`, for an OTLP export in protobuf or JSON. Raises `FormatError` for anything else.
+
+    An export holds many calls, so it may be larger than a record. The caller limits its size.
+    """
+    record = _decode(value, len(value)) if value else {}
     if record == {}:
         return Reading.of([])
     if not (isinstance(record, dict) and is_otlp(record)):
@@ -100,11 +104,11 @@ def prepared_outcomes(record: Object, fallback_id: str, field_map: Mapping[str, 
         return [error]
 
 
-def _decode(value: bytes | None) -> Any:
+def _decode(value: bytes | None, most: int = MAX_RECORD_BYTES) -> Any:
     if value is None:
         raise tombstone()
     try:
-        return parse_json(unframed(value))
+        return parse_json(unframed(value), most)
     except FormatError as error:
         if error.cause != "too_large" and is_otlp_protobuf(value):
             return decode_otlp(value)
@@ -147,6 +151,8 @@ def _is_flat_call(record: Object) -> bool:
 
 
 def _skip(record: Object) -> Skip | None:
+    if has_our_agent(record):
+        return "own_call"
     if isinstance(step := record.get(STEP), Step):
         return _SKIPPED_STEPS.get(step.kind)
     return litellm_skip(record) if is_litellm(record) else None

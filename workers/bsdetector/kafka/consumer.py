@@ -149,6 +149,8 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         assigned = self._assigned
         if not assigned or self._in_flight.partitions:
             return
+        if await self.monitor.is_recreated(self._client):
+            self._restart()
         commits = await committed_with_metadata(self._client, assigned)
         if assigned is not self._assigned:
             return
@@ -197,8 +199,9 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def _restart(self) -> None:
         """Our place in a deleted topic would pass over the first records of the one that replaces it."""
-        for partition in (*self._in_flight.partitions.values(), *self._released.values()):
-            partition.offsets.restart()
+        for partitions in (self._in_flight.partitions, self._released):
+            # The old records that still run finish on the old objects, so they stand for no new ones.
+            partitions |= {position: Partition(Offsets(0), None) for position in partitions}
         self._rewind()
 
     async def _release(self) -> None:
@@ -222,6 +225,8 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
                     position: partition.offsets.checkpoint() for position, partition in partitions.items()
                 }
                 due = {p: point for p, point in points.items() if point and point != partitions[p].committed}
+                if due and await self.monitor.is_recreated(self._client):
+                    return self._restart()
                 if due:
                     await self._client.commit(
                         {position: self._as_commit(*point) for position, point in due.items()}

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _CRASHES_IN_A_ROW = 20
 _TRACEPARENT_CHARS = 512
+_LARGE_BYTES = 64 * 1024
 
 
 class Handler:
@@ -36,6 +37,7 @@ class Handler:
         self._publisher = publisher
         self._settings = settings
         self._metrics = metrics
+        self._secret = settings.own_call_key
         self._crashes = 0
         self._age = metrics.event_age.labels(self.name)
         self._seconds = metrics.stage_seconds.labels(self.name)
@@ -56,7 +58,8 @@ class Handler:
         if record.timestamp and record.timestamp > 0:
             self._age.observe(max(0, time.time() - record.timestamp / 1000))
         started = time.monotonic()
-        readings = self._read(record)
+        is_small = len(record.value or b"") < _LARGE_BYTES
+        readings = self._read(record) if is_small else await asyncio.to_thread(self._read, record)
         problems = [reading for reading in readings if isinstance(reading, FormatError)]
         faults = [(problem.cause, str(problem)) for problem in problems]
         events = [reading for reading in readings if isinstance(reading, Event)]
@@ -76,6 +79,7 @@ class Handler:
             except FormatError as error:
                 return [error]
         reading = read_record(record.value, fallback_id=record_id(record), field_map=self._settings.field_map)
+        reading = reading.without_own_calls(self._secret)
         for cause, count in reading.skipped.items():
             self._metrics.skipped.labels(cause).inc(count)
         return [
@@ -115,7 +119,9 @@ class Handler:
             await self._publisher.publish(event)
         except TooLarge:
             smaller = (
-                shortened(event) if isinstance(event, DeadLetterEvent) else stand_in(event, self._settings)
+                shortened(event)
+                if isinstance(event, DeadLetterEvent)
+                else await stand_in(event, self._settings)
             )
             if smaller is None:
                 raise

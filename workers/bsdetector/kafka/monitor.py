@@ -8,6 +8,7 @@ from collections.abc import Callable
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from prometheus_client import Gauge
 
+from bsdetector.kafka.internals import topic_id
 from bsdetector.kafka.partitions import InFlight
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ class Monitor:
         self._lag = lag
         self._stall_seconds = stall_seconds
         self._waiting = waiting
+        self._topic_id: tuple[int, int] | None = None
         self.broker_answers = True
         self.topic_deleted = False
         self.polled_at = time.monotonic()
@@ -41,15 +43,18 @@ class Monitor:
         return f"the consumer of {self._topic} has stopped polling" if self.polled_at < overdue else None
 
     async def run(self, consumer: AIOKafkaConsumer, on_deleted: Callable[[], None]) -> None:
-        """Runs until it is cancelled. It calls `on_deleted` each time that it finds the topic gone."""
+        """Runs until it is cancelled. It calls `on_deleted` whenever it finds the topic gone or made anew."""
         while True:
             try:
                 async with asyncio.timeout(_PROBE_SECONDS):
+                    if await self.is_recreated(consumer):
+                        on_deleted()
                     unread = await self._unread(consumer)
                 self.broker_answers, self.topic_deleted = True, False
             except (errors.KafkaError, TimeoutError):
                 self.broker_answers, self.topic_deleted = False, await self._is_deleted(consumer)
                 if self.topic_deleted:
+                    self._topic_id = None
                     on_deleted()
                 self.polled_at = time.monotonic()
                 unread = {}
@@ -57,6 +62,15 @@ class Monitor:
                 self._lag.set(sum(unread.values()) + len(self._in_flight))
             self._reset_stall_timers(unread)
             await asyncio.sleep(_INTERVAL)
+
+    async def is_recreated(self, consumer: AIOKafkaConsumer) -> bool:
+        """Whether the topic has another id than when this was last called. Raises `KafkaError`."""
+        found = await topic_id(consumer, self._topic)
+        known, self._topic_id = self._topic_id, found or self._topic_id
+        if known and found and found != known:
+            log.warning("the topic %s was made anew, and is read from its start", self._topic)
+            return True
+        return False
 
     async def _is_deleted(self, consumer: AIOKafkaConsumer) -> bool:
         try:

@@ -43,10 +43,6 @@ class Offsets:
         self._open[offset] = None
         return True
 
-    def restart(self) -> None:
-        """Note that the log is gone, so that a new one of the same name is read from its start."""
-        self.next, self._known = 0, 0
-
     def finish(self, offset: int) -> None:
         """Note that the broker has everything that came of a record."""
         self._open.pop(offset, None)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from bsdetector.backoff import backoff
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 TEST_PROMPT = "Reply with OK."
 _LONGEST_BACKOFF = 8
+_PROBE_TOKENS = 16
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Call:
             self._refusals, self._guesses = 0, []
         try:
             if probe and circuit.wants_test_call:
-                await self._test_call()
+                await self.test_call()
             else:
                 self.reply = await self._send_changing(self._request, self._guesses, probe=probe)
         except Fault as fault:
@@ -121,10 +123,10 @@ class Call:
         await circuit.pause()
         async with circuit.testing:
             if circuit.down_since is None and circuit.answered_call_sent_at < now:
-                await self._test_call()
+                await self.test_call()
         return circuit.down_since is None
 
-    async def _test_call(self) -> None:
+    async def test_call(self) -> None:
         """Asks what no model refuses, with the request's settings. If that fails, the model is down."""
         # The number keeps a caching proxy from answering for a model that is down.
         messages = [{"role": "user", "content": f"{TEST_PROMPT} ({secrets.randbelow(10**9)})"}]
@@ -209,6 +211,7 @@ class Call:
         model.dialect.behind_litellm = model.server.is_litellm
         model.dialect.reasons |= reply.reasoned
         model.dialect.caches_at_marks |= reply.caches_at_marks
+        model.dialect.caches_at_breakpoints |= reply.usage.cache_write_tokens > 0
         metrics.llm_calls.labels(label, "ok").inc()
         reservation.used = reply.usage.prompt_tokens + reply.usage.completion_tokens
         return reply
@@ -259,6 +262,15 @@ class Call:
         answered_at = 0 if blameless else self._shared.models.last_answer(server)
         unix_time = answered_at + time.time() - time.monotonic() if answered_at else None
         return Failed(f"the LLM at {server.name} {fault}", unix_time)
+
+
+async def probe(shared: Shared, name: str, model: Model) -> None:
+    """Makes a test call to a model that is down, if one is due."""
+    request = ChatRequest(name, [], shared.settings.temperature, _PROBE_TOKENS)
+    if model.circuit.take_probe(failed_before=False):
+        with suppress(LlmError):
+            async with shared.spend.response([request]) as reservation:
+                await Call(shared, Caller("probe", reservation, None), model, request).test_call()
 
 
 def _rejection(fault: Fault, model: Model, request: ChatRequest) -> Rejected:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bsdetector.evidence.prompts import VERDICT_FORMAT
-from bsdetector.llm.prompt_cache import without_marks
+from bsdetector.llm.prompt_cache import BREAKPOINT, without_marks
 from bsdetector.scoring.text.conversation import Message
 
 Body = dict[str, Any]
@@ -81,6 +81,7 @@ CHANGES = {
     "blank_reasoning": Change(_with_reasoning, r"reasoning_content.*(passed back|missing)", guessed=False),
     "thinking": Change(_without_thinking, "|".join(_THINKING + _CALL_EXTRAS)),
     "cache_control": Change(without_marks, r"cache_control", flagged=True),
+    BREAKPOINT: Change(lambda body: without_marks(body, BREAKPOINT), BREAKPOINT, flagged=True),
     "max_tokens": Change(_with_renamed_cap, _REFUSES + r".*max_tokens", guessed=False, flagged=True),
     "logprobs": Change(_without("logprobs"), _REFUSES + r".*logprobs", guessed=False, flagged=True),
     "temperature": Change(_without("temperature"), _REFUSES + r".*temperature", guessed=False, flagged=True),

@@ -1,12 +1,13 @@
 """The `Llm` that the sampler calls: HTTP endpoints, or the embedded model."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 
 from bsdetector.evidence.failures import Rejected
 from bsdetector.evidence.protocols import ChatRequest, Completion, Session
-from bsdetector.llm.call import Caller, Shared
+from bsdetector.llm.call import Caller, Shared, probe
 from bsdetector.llm.embedded import EmbeddedModel
 from bsdetector.llm.models import Models
 from bsdetector.llm.session import HttpSession
@@ -14,6 +15,8 @@ from bsdetector.llm.spend import Spend
 from bsdetector.outputs.metrics import Metrics
 from bsdetector.settings import Settings
 from bsdetector_schemas import Usage
+
+_PROBE_POLL = 1
 
 
 class _CountedLlm:
@@ -53,6 +56,14 @@ class HttpLlm(_CountedLlm):
     def problem(self) -> str | None:
         """Why an endpoint serves nobody, if one does not."""
         return self._shared.models.problem()
+
+    async def keep_probing(self) -> None:
+        """Runs until cancelled. A model that is down and has no callers gets test calls, until it answers."""
+        while True:
+            await asyncio.sleep(_PROBE_POLL)
+            await asyncio.gather(
+                *(probe(self._shared, *each) for each in self._shared.models.idle_and_down())
+            )
 
     async def close(self) -> None:
         """Close the connections."""

@@ -5,10 +5,12 @@ import re
 from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from cachetools import TTLCache
 
 from bsdetector.evidence.protocols import ChatRequest
+from bsdetector.inputs.own_calls import signed
 from bsdetector.llm import prompt_cache
 from bsdetector.llm.changes import CHANGES, Body
 from bsdetector.llm.faults import Fault
@@ -16,6 +18,10 @@ from bsdetector.settings.llm import LlmSettings
 
 _HEAD_START_SECONDS = 1
 _REMEMBERED_SECONDS = 600
+_GPT_VERSION = re.compile(r"\bgpt-(\d)(?:\.(\d+))?(?!\d)", re.IGNORECASE)
+_FIRST_WITH_BREAKPOINTS = (5, 6)
+_HOST_WITH_NO_CACHE = "api.anthropic.com"
+"""Anthropic's own OpenAI-compatible endpoint ignores `cache_control`."""
 
 
 class Dialect:
@@ -26,7 +32,15 @@ class Dialect:
         self.reasons = options.reasoning_effort not in (None, "none")
         """Whether it spends tokens on reasoning before it answers."""
         self.caches_at_marks = options.prompt_cache == "marks" or "claude" in name.lower()
+        version = _GPT_VERSION.search(name)
+        is_late_gpt = (
+            version is not None and (int(version[1]), int(version[2] or 0)) >= _FIRST_WITH_BREAKPOINTS
+        )
+        self.caches_at_breakpoints = is_late_gpt or options.prompt_cache == "breakpoints"
+        host = urlsplit(settings.base_url_for(name) or "").hostname
+        self.has_cache = options.prompt_cache != "off" and host != _HOST_WITH_NO_CACHE
         self.behind_litellm = False
+        self._secret = settings.own_call_key
         self._settings = settings
         self._learnt: TTLCache[str, bool] = TTLCache(len(CHANGES), _REMEMBERED_SECONDS)
         self._guessed_for: dict[str, str] = {}
@@ -50,8 +64,10 @@ class Dialect:
 
     def for_cache(self, request: ChatRequest) -> ChatRequest:
         """The request as it best reads the provider's prompt cache."""
-        if self.options.prompt_cache == "off":
+        if not self.has_cache:
             return replace(request, original=None)
+        if self.caches_at_breakpoints and not self.caches_at_marks:
+            return prompt_cache.with_breakpoint(request)
         if "cache_control" in self._learnt:
             return request
         return prompt_cache.marked(request, add_mark=self.caches_at_marks)
@@ -61,7 +77,9 @@ class Dialect:
 
         Its field `api` is `responses` where it must be translated for the Responses API.
         """
-        body = {"model": request.model, "messages": request.messages, "temperature": request.temperature}
+        apart = prompt_cache.ends_at_breakpoint(request.messages)
+        messages = signed(request.messages, self._secret, apart=apart)
+        body = {"model": request.model, "messages": messages, "temperature": request.temperature}
         body |= {"max_tokens": request.max_tokens} | request.options
         body |= {"n": request.n if request.n > 1 else None, "reasoning_effort": self.options.reasoning_effort}
         if self.behind_litellm:

@@ -80,7 +80,7 @@ class Estimator:
         calls = 1 if dialect.use_n and not dialect.caches_at_marks else request.n
         prompt = prompt_bytes(request) // BYTES_PER_TOKEN
         shared = 0
-        if request.original and dialect.options.prompt_cache != "off":
+        if request.original and dialect.has_cache:
             messages = request.original.messages
             shared = prompt_bytes(ChatRequest("", messages, 0, 0, options=request.options)) // BYTES_PER_TOKEN
         prefix = str(request.options.get("response_format"))
@@ -91,7 +91,8 @@ class Estimator:
         written = request.n * (answer + (REASONING_TOKENS if request.closing_cue else 0))
         usage = Usage(calls=calls, prompt_tokens=calls * prompt, completion_tokens=written)
         cache = {"cached_tokens": (calls - misses) * shared}
-        cache["cache_write_tokens"] = misses * shared if dialect.caches_at_marks else 0
+        pays_to_write = dialect.caches_at_marks or dialect.caches_at_breakpoints
+        cache["cache_write_tokens"] = misses * shared if pays_to_write else 0
         self._count(request.model, usage, usage.model_copy(update=cache))
         cue = f"{request.closing_cue or ANSWER_CUE} "
         texts = ["A" if judges else f"{self._answer} {number}" for number in range(request.n)]

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from cachetools import LRUCache
@@ -40,6 +41,8 @@ class Model:
     dialect: Dialect
     circuit: Circuit = field(default_factory=Circuit)
     callers: int = 0
+    called_at: float = 0
+    """When a response last called it. A model that nobody uses any more does not count against readiness."""
     reply_ids: ReplyIds = field(default_factory=ReplyIds)
 
     def describe_fault(self) -> str:
@@ -104,16 +107,20 @@ class Models:
 
     def problem(self) -> str | None:
         """Why some endpoint serves nobody, for readiness."""
-        for model in self._known.values():
+        return next((model.describe_fault() for _, model in self._down()), None)
+
+    def idle_and_down(self) -> list[tuple[str, Model]]:
+        """The models, by name, that make an endpoint unready and that no response is calling."""
+        return [(name, model) for name, model in self._down() if not model.callers]
+
+    def _down(self) -> Iterator[tuple[str, Model]]:
+        for name, model in self._known.items():
             circuit = model.circuit
             if not circuit.stays_down or any(other.server is model.server for other in self.answering(model)):
                 continue
             answered_since = self.last_answer(model.server) > (circuit.down_since or 0)
-            if model.callers or time.monotonic() - circuit.failed_at < (
-                _RECENT if answered_since else _PARKED
-            ):
-                return model.describe_fault()
-        return None
+            if model.callers or time.monotonic() - model.called_at < (_RECENT if answered_since else _PARKED):
+                yield name, model
 
     async def close(self) -> None:
         """Close every endpoint's connections."""

@@ -1,13 +1,14 @@
-"""Reading a prompt cache that, like Anthropic's, only holds what precedes a `cache_control` mark."""
+"""Reading prompt caches that only hold what precedes a mark: Anthropic's, and OpenAI's from GPT-5.6 on."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from bsdetector.evidence.protocols import ChatRequest
-from bsdetector.scoring.text.conversation import Message
+from bsdetector.scoring.text.conversation import Message, text_of
 
 MARK = "cache_control"
+BREAKPOINT = "prompt_cache_breakpoint"
 _MOST_MARKS = 4
 _UNMARKED_SHARE = 0.05
 """A smaller rest of the conversation is not worth the wait for a call that caches it."""
@@ -42,10 +43,41 @@ def marked(request: ChatRequest, *, add_mark: bool) -> ChatRequest:
     return replace(request, messages=messages, options=options, original=original)
 
 
-def without_marks(body: dict[str, Any]) -> dict[str, Any]:
-    """A Chat Completions body with no `cache_control` on its tools, its messages or their parts."""
-    plain = body | {"messages": [_unmarked(message) for message in body["messages"]]}
-    return plain | {"tools": [_unmarked(tool) for tool in body["tools"]]} if "tools" in body else plain
+def with_breakpoint(request: ChatRequest) -> ChatRequest:
+    """The request with the application's last turn whole, a breakpoint at its end, and our words after it.
+
+    Such a cache holds the application's prompt only up to the very end of that turn.
+    """
+    if request.original is None:
+        return request
+    *earlier, logged = request.original.messages
+    content, extended = logged.get("content"), request.messages[len(earlier)].get("content")
+    if logged["role"] not in ("user", "tool") or not content or not isinstance(content, str | list):
+        return request
+    assert isinstance(extended, str | list)
+    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    if not isinstance(parts[-1], dict):
+        return request
+    whole = logged | {"content": [*parts[:-1], parts[-1] | {BREAKPOINT: {"mode": "explicit"}}]}
+    joined = text_of({"content": extended[len(content) :]}).strip()
+    ours = [{"role": "user", "content": joined}] if joined else []
+    return replace(request, messages=[*earlier, whole, *ours, *request.messages[len(earlier) + 1 :]])
+
+
+def ends_at_breakpoint(messages: list[Message]) -> bool:
+    """Whether anything that is added to the last turn would come after its breakpoint."""
+    content = messages[-1].get("content")
+    return isinstance(content, list) and any(
+        isinstance(part, dict) and BREAKPOINT in part for part in content
+    )
+
+
+def without_marks(body: dict[str, Any], mark: str = MARK) -> dict[str, Any]:
+    """A Chat Completions body with no such mark on its tools, its messages or their parts."""
+    lists = {
+        name: [_unmarked(each, mark) for each in body[name]] for name in ("messages", "tools") if name in body
+    }
+    return body | lists
 
 
 def _blocks(tools: list[dict[str, Any]], messages: list[Message]) -> Iterator[dict[str, Any]]:
@@ -75,11 +107,11 @@ def _marked_at_end(logged: Message, sent: Message, mark: Any) -> Message:
     return {name: value for name, value in sent.items() if name != MARK} | {"content": parts}
 
 
-def _unmarked(block: Any) -> Any:
+def _unmarked(block: Any, mark: str) -> Any:
     if not isinstance(block, dict):
         return block
-    plain = {name: value for name, value in block.items() if name != MARK}
+    plain = {name: value for name, value in block.items() if name != mark}
     for name in ("content", "tool_calls"):
         if isinstance(plain.get(name), list):
-            plain[name] = [_unmarked(part) for part in plain[name]]
+            plain[name] = [_unmarked(part, mark) for part in plain[name]]
     return plain

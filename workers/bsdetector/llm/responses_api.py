@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bsdetector.inputs.json_values import Object, as_object, as_objects, as_string, as_text, pick
+from bsdetector.llm.prompt_cache import BREAKPOINT
 from bsdetector.scoring.text.conversation import Message, text_of
 
 _CAPS = ("max_tokens", "max_completion_tokens")
@@ -76,6 +77,10 @@ def _items(message: Message) -> Iterator[Object]:
 
 
 def _part(part: Any) -> Any:
+    return _plain_part(part) | pick(as_object(part), BREAKPOINT)
+
+
+def _plain_part(part: Any) -> Any:
     if not isinstance(part, dict):
         return {"type": "input_text", "text": as_text(part)}
     if part.get("type") == "image_url":

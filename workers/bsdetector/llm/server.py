@@ -13,6 +13,7 @@ from pydantic import SecretStr
 
 from bsdetector import __version__
 from bsdetector.errors import BsdetectorError
+from bsdetector.inputs.own_calls import USER_AGENT
 from bsdetector.llm import responses_api
 from bsdetector.llm.entra import EntraId
 from bsdetector.llm.faults import Fault, classify
@@ -44,7 +45,7 @@ class Server:
         self.is_litellm = False
         """Whether its replies have shown it to be a LiteLLM proxy."""
         # Where a proxy logs our calls to our own topic, this keeps samples from being scored in turn.
-        headers = {"User-Agent": f"bsdetector/{__version__}", "Cache-Control": "no-cache, no-store"}
+        headers = {"User-Agent": USER_AGENT + __version__, "Cache-Control": "no-cache, no-store"}
         if login:
             base_url = url._replace(netloc=self.name).geturl()
             headers["Authorization"] = f"Basic {b64encode(unquote_to_bytes(login)).decode()}"

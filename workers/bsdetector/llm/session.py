@@ -1,6 +1,7 @@
 """The calls for one response: as few as give the replies, and only replies that are what was asked for."""
 
 import asyncio
+import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -45,6 +46,7 @@ class HttpSession:
                 parts.append(await self._gather(model, replace(again, n=request.n - len(kept))))
         finally:
             model.callers -= 1
+            model.called_at = time.monotonic()
         whole = _joined(parts)
         choices = [choice for choice in whole.choices if _is_wanted(choice, request)][: request.n]
         return replace(whole, choices=choices, flags=whole.flags | model.dialect.flags)

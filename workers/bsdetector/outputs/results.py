@@ -70,7 +70,8 @@ class ResultWriter:
     """Results, to standard output (no path, or `-`) or to a file whose extension chooses the format.
 
     Opening raises `FormatError` if the file holds anything but our results, and leaves it untouched.
-    Earlier results are replaced, or with `resume` kept, except those that the LLM failed on.
+    With `resume`, earlier results are kept, except those that the LLM failed on. Without, they are replaced
+    once the block ends with no such failure or error. Until then the rows go to `FILE.partial`.
     """
 
     def __init__(
@@ -82,6 +83,9 @@ class ResultWriter:
         self._delimiter = _DELIMITERS.get(self._path.suffix.lower()) if self._path else None
         self._columns: tuple[str, ...] = COLUMNS
         self._finished = IdCounts()
+        self._replaces: Path | None = None
+        self._rows = 0
+        self._has_failures = False
         self._stream: BinaryIO = sys.stdout.buffer
         if self._path:
             try:
@@ -94,8 +98,13 @@ class ResultWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, error: object, *_: object) -> None:
+        self.close(finished=error is None)
+
+    @property
+    def path(self) -> Path | None:
+        """The file that holds this run's rows."""
+        return self._path
 
     def skip(self, id: str, method: str, model: str | None = None) -> bool:
         """Whether the resumed file has a result for a response. True once for each result that it has.
@@ -124,15 +133,26 @@ class ResultWriter:
         else:
             line = event.model_dump_json() + "\n"
         self._emit(line)
+        self._rows += 1
+        self._has_failures |= event.reason == _RETRIED
 
-    def close(self) -> None:
+    def close(self, *, finished: bool = True) -> None:
         """Closes the file. Standard output stays open."""
         if self._path:
             self._stream.close()
+        if self._path and self._replaces:
+            if finished and not self._has_failures:
+                shutil.copymode(self._replaces, self._path)
+                self._path, self._replaces = self._path.replace(self._replaces), None
+            elif not (self._rows or self.resumed):
+                self._path.unlink(missing_ok=True)
 
     def _open(self, path: Path, resume: bool) -> None:
         if path.suffix.lower() in _BINARY_SUFFIXES:
             raise FormatError("unsupported_format", f"cannot write {path}: choose .jsonl, .csv or .tsv")
+        partial = (target := path.resolve()).with_name(f"{target.name}.partial")
+        if path.is_file() and (partial.is_file() if resume else self._scan(path, count=False)[0]):
+            self._replaces, self._path, path = target, partial, partial
         end, failed = self._scan(path, resume) if path.is_file() else (0, False)
         if resume and failed:
             end = self._drop_failed(path.resolve())

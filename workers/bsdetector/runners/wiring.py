@@ -3,20 +3,18 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import lru_cache
 
 from bsdetector.errors import BsdetectorError
-from bsdetector.evidence.reading import read_evidence
+from bsdetector.evidence.reading import has_claims_to_ground
+from bsdetector.isolation import OverLimit, isolated
 from bsdetector.llm.client import EmbeddedLlm, HttpLlm
 from bsdetector.llm.embedded import EmbeddedModel
 from bsdetector.outputs.metrics import Metrics
 from bsdetector.runners.in_process import Pipeline
 from bsdetector.runners.models import has_checker, load_engine, model_name
 from bsdetector.scoring.plan import Plan
-from bsdetector.scoring.signals import usable
-from bsdetector.scoring.signals.base import Subject
-from bsdetector.scoring.signals.grounding import ClaimGrounding
 from bsdetector.settings import Settings
 from bsdetector.stages.combiner import Combiner
 from bsdetector.stages.nli import Model
@@ -39,15 +37,19 @@ async def open_llm(
 ) -> AsyncIterator[HttpLlm | EmbeddedLlm]:
     """The endpoints or the embedded model. Without `wait_out_outages`, an outage raises `Down`."""
     llm: HttpLlm | EmbeddedLlm
+    probing = None
     if settings.embedded:
         status(f"Loading {settings.embedded_model}")
         model = await in_background(lambda: _embedded_model(settings.embedded_model))
         llm = EmbeddedLlm(model, settings, metrics)
     else:
         llm = HttpLlm(settings, metrics, wait_out_outages=wait_out_outages)
+        probing = asyncio.create_task(llm.keep_probing())
     try:
         yield llm
     finally:
+        if probing:
+            probing.cancel()
         await llm.close()
 
 
@@ -123,13 +125,13 @@ def load_models(settings: Settings, status: Status) -> None:
     load_engine("nli", settings.nli_model, settings, status)
 
 
-def load_checker_for(response: ResponseEvent, settings: Settings, status: Status) -> None:
-    """Fetch and load the checker ahead of its use, if the response has claims to ground. Blocks."""
+async def load_checker_for(response: ResponseEvent, settings: Settings, status: Status) -> None:
+    """Fetch and load the checker ahead of its use, if the response has claims to ground."""
     plan = plan_for(response, settings)
-    subject = Subject(read_evidence(response, plan), plan)
-    if ClaimGrounding in usable(subject) and ClaimGrounding(subject).checks():
-        name = (plan.overrides and plan.overrides.checker_model) or model_name(settings, "checker")
-        load_engine("checker", name, settings, status)
+    with suppress(OverLimit):
+        if await isolated(settings, has_claims_to_ground, response, plan):
+            name = (plan.overrides and plan.overrides.checker_model) or model_name(settings, "checker")
+            await in_background(lambda: load_engine("checker", name, settings, status))
 
 
 @lru_cache(maxsize=1)

@@ -9,6 +9,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from bsdetector.errors import BsdetectorError
+from bsdetector.scoring.fusion import within_grounding
 from bsdetector.scoring.paper import rounded
 from bsdetector_schemas.base import Method, Unit
 
@@ -82,9 +83,10 @@ class Calibration(_Stored):
 
 
 def weighted(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
-    """The weighted mean of the signals. A signal with no weight counts for nothing; 0 if none has any."""
+    """The weighted mean of the signals, and at most the grounding. It is 0 if no signal has a weight."""
     total = sum(weights.get(name, 0) for name in signals)
-    return rounded(sum(weights.get(name, 0) * value for name, value in signals.items()) / (total or 1))
+    mean = sum(weights.get(name, 0) * value for name, value in signals.items()) / (total or 1)
+    return within_grounding(rounded(mean), signals)
 
 
 def parse_calibration(

@@ -32,6 +32,8 @@ def explain(confidence: float, threshold: float, signals: Mapping[str, float], e
         parts.append(f"the last {evidence.unread_context:,} characters of the context were not read")
     if "claims_unread" in event.flags:
         parts.append("its last claims were past the limit, and were not read")
+    if "truncated" in event.flags:
+        parts.append("a part of it was past a limit, and was not read")
     if OLD_GROUNDING in event.flags:
         parts.append("there is no probability, as the calibration is older than the checker: calibrate again")
     if evidence.missing_samples:

@@ -11,6 +11,8 @@ from bsdetector_schemas import Comparison, Reflection, ScoredPart
 LOW_CONFIDENCE = "low_confidence"
 REFLECTIONS_INCORRECT = "reflections_incorrect"
 
+GROUNDING = "grounding"
+
 _DOUBT = 0.2
 
 Fusion = Callable[[Mapping[str, float]], float]
@@ -42,26 +44,34 @@ def fuse(signals: Mapping[str, float], beta: float) -> float:
 
     Consistency and reflection both come from the model, and the paper's formula makes them one opinion.
     Every other signal is an opinion of its own. The result is the opinions' geometric mean, so that one
-    near 0 is not outvoted.
+    near 0 is not outvoted, and is at most the grounding.
     """
     opinions = dict(signals)
     if "consistency" in opinions:
         reflected = opinions.pop("reflection", None)
         opinions["consistency"] = paper.confidence(opinions["consistency"], reflected, beta)
-    return _geometric_mean(opinions.values())
+    return within_grounding(_geometric_mean(opinions.values()), signals)
 
 
-def fuse_parts(parts: Iterable[ScoredPart]) -> list[ScoredPart]:
-    """One part for each claim or field that any signal scored. The last evidence and marks are kept."""
+def within_grounding(confidence: float, signals: Mapping[str, float]) -> float:
+    """A model that agrees with itself is no evidence against the source, so it can only lower a score."""
+    return min(confidence, signals.get(GROUNDING, 1))
+
+
+def fuse_parts(parts: Mapping[str, Sequence[ScoredPart]]) -> list[ScoredPart]:
+    """One part for each claim or field, from each signal's parts. The last evidence and marks are kept."""
+    grounding = {_place(part): part.confidence for part in parts.get(GROUNDING, ())}
     fused = [
         group[0].model_copy(
             update={
-                "confidence": _geometric_mean([part.confidence for part in group]),
+                "confidence": min(
+                    _geometric_mean([part.confidence for part in group]), grounding.get(_place(group[0]), 1)
+                ),
                 "evidence": next((part.evidence for part in reversed(group) if part.evidence), None),
                 "marks": next((part.marks for part in reversed(group) if part.marks), []),
             }
         )
-        for group in _by_place(parts)
+        for group in _by_place(part for each in parts.values() for part in each)
     ]
     return sorted(fused, key=lambda part: part.start or 0)
 
@@ -71,9 +81,9 @@ def worst_of_each(parts: Iterable[ScoredPart]) -> list[ScoredPart]:
     return [min(group, key=lambda part: part.confidence) for group in _by_place(parts)]
 
 
-def in_doubt(confidence: float, threshold: float) -> bool:
-    """Whether a confidence from the free signals is near enough to the threshold to be worth LLM calls."""
-    return abs(confidence - threshold) < _DOUBT
+def in_doubt(confidence: float, signals: Mapping[str, float], threshold: float) -> bool:
+    """Whether LLM calls might change the alert of a confidence that comes from the free signals."""
+    return abs(confidence - threshold) < _DOUBT and signals.get(GROUNDING, 1) >= threshold
 
 
 def alert_reasons(
@@ -91,8 +101,12 @@ def alert_reasons(
 def _by_place(parts: Iterable[ScoredPart]) -> Iterable[list[ScoredPart]]:
     groups: dict[object, list[ScoredPart]] = {}
     for part in parts:
-        groups.setdefault((part.kind, part.start, part.end, part.path), []).append(part)
+        groups.setdefault(_place(part), []).append(part)
     return groups.values()
+
+
+def _place(part: ScoredPart) -> object:
+    return part.kind, part.start, part.end, part.path
 
 
 def _geometric_mean(values: Collection[float]) -> float:

@@ -1,5 +1,7 @@
 """Settings of the LLM endpoints, and of what may be spent on them."""
 
+import hashlib
+import os
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
@@ -50,7 +52,7 @@ class ModelOptions(Group):
 
     api: Literal["chat", "responses"] = "chat"
     reasoning_effort: str | None = None
-    prompt_cache: Literal["auto", "marks", "off"] = "auto"
+    prompt_cache: Literal["auto", "marks", "breakpoints", "off"] = "auto"
     body: dict[str, Any] = {}
     headers: dict[str, SecretStr] = {}
 
@@ -145,6 +147,21 @@ class LlmSettings(Group):
     """Seconds before a parked response is tried again. It doubles each time, up to 300."""
     retry_attempts: int = Field(default=30, ge=1)
     """Failed rounds, while the endpoint answers others, before a response ends as `llm_failed`."""
+    own_call_secret: SecretStr | None = None
+    """Signs our calls, so that they are not scored when a gateway logs them. Unset, it is the API key."""
+
+    @property
+    def own_call_key(self) -> bytes:
+        """The same on every replica that calls the LLM. With no secret at all, it comes from the address."""
+        secret = self.own_call_secret or self.openai_api_key
+        keys = [os.environ.get(each.api_key_env or "", "") + each.base_url for each in self.endpoints]
+        known = secret.get_secret_value().strip() if secret else " ".join([self.openai_base_url or "", *keys])
+        return hashlib.sha256(f"own calls {known}".encode(errors="replace")).digest()
+
+    def base_url_for(self, model: str) -> str | None:
+        """The address of the endpoint that serves a model, where the settings give one."""
+        serving = (each for each in self.endpoints if any(name_matches(model, name) for name in each.models))
+        return next((each.base_url for each in serving), self.openai_base_url)
 
     def model_to_ask(self, name: str | None) -> str | None:
         """The model to ask about a response by `name`: empty if none is named, None if it is left out."""

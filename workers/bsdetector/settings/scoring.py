@@ -56,3 +56,9 @@ class ScoringSettings(Group):
     """The number of other answers that best answer tries."""
     include_text: bool = True
     """False keeps all prompt and answer text out of confidence events and alerts."""
+    redact: bool | None = None
+    """Mask personal details and secrets: true in all results, false nowhere. Unset, in webhooks' posts."""
+    record_seconds: float = Field(default=10, gt=0, le=3600)
+    """The CPU seconds that reading or comparing a record may take, models aside. Then it is `unscored`."""
+    record_megabytes: int = Field(default=512, ge=256)
+    """The most memory of the process that does so. Past it, the record is `unscored`."""

@@ -1,5 +1,7 @@
 """Settings of `bsdetector serve`."""
 
+from pathlib import Path
+
 from pydantic import Field, SecretStr, field_validator
 
 from bsdetector.settings.group import Group
@@ -10,10 +12,12 @@ class ServeSettings(Group):
 
     api_token: SecretStr | None = None
     """The bearer token of the `/v1` routes. `serve` needs one to listen on any address but loopback."""
-    serve_max_bytes: int = Field(default=16 * 2**20, ge=1024, le=32 * 2**20)
-    """The largest request body, after gzip is undone."""
+    serve_max_bytes: int | None = Field(default=None, ge=1024, le=256 * 2**20)
+    """The largest request body, after gzip is undone. Unset, 64 MiB for traces and 16 MiB for the rest."""
     serve_max_wait: float = Field(default=10, gt=0)
     """A request with no deadline gets 429 if it would wait more seconds than this for the NLI model."""
+    unfinished_dir: Path | None = None
+    """Where one server keeps what it has not finished when it stops. Unset, it is in the cache folder."""
 
     @field_validator("api_token")
     @classmethod

@@ -4,7 +4,9 @@ from dataclasses import replace
 from functools import partial
 
 from bsdetector.errors import InvalidEvent
+from bsdetector.isolation import OverLimit, isolated
 from bsdetector.scoring.calibration import WEIGHTED, weighted
+from bsdetector.scoring.claims import UNREAD
 from bsdetector.scoring.early_stop import bounds
 from bsdetector.scoring.explanation import explain
 from bsdetector.scoring.fusion import Fusion, alert_reasons, fuse, in_doubt, signal_values
@@ -14,11 +16,12 @@ from bsdetector.scoring.plan import REVISIONS, Plan
 from bsdetector.scoring.selection import best_answer
 from bsdetector.settings.scoring import ScoringSettings
 from bsdetector.stages.escalation import escalated, restored
-from bsdetector.stages.long_text import off_the_loop_if_long
-from bsdetector.stages.textless import without_text
+from bsdetector.stages.privacy import as_published
 from bsdetector.stages.thresholds import Thresholds
 from bsdetector.stages.unscored import carried, unscored
 from bsdetector_schemas import AlertEvent, ConfidenceEvent, Event, EvidenceEvent, ScoredEvent, Versions
+
+_UNREAD_FLAGS = frozenset({"claims_unread", "truncated"})
 
 
 class Combiner:
@@ -33,8 +36,14 @@ class Combiner:
 
         Raises `InvalidEvent` if the event contradicts itself.
         """
+        try:
+            return await self._combined(event)
+        except OverLimit as limit:
+            return [await unscored(event.evidence, limit.reason, str(limit), self._settings)]
+
+    async def _combined(self, event: ScoredEvent) -> list[Event]:
         settings, deferred = self._settings, event.evidence.deferred
-        evidence = restored(event.evidence, settings)
+        evidence = await restored(event.evidence, settings)
         event = event.model_copy(update={"evidence": evidence})
         _check(event)
         plan = replace(Plan.of(settings, evidence.plan), method=event.method)
@@ -46,18 +55,22 @@ class Combiner:
         fused: Fusion = partial(fuse, beta=plan.beta)
         if calibration and calibration.weights:
             fused, flags = partial(weighted, weights=calibration.weights), [*flags, WEIGHTED]
-        if deferred and (not signals or in_doubt(fused(signals), threshold)):
+        if deferred and (not signals or in_doubt(fused(signals), signals, threshold)):
             return [escalated(deferred)]
         if not signals:
-            return [unscored(evidence, "nothing_to_check", "it states nothing that can be checked", settings)]
-        confidence = fused(signals)
+            why = "it states nothing that can be checked"
+            return [await unscored(evidence, "nothing_to_check", why, settings)]
+        is_unread = plan.method == "plus" and not _UNREAD_FLAGS.isdisjoint(event.flags)
+        confidence = min(fused(signals), UNREAD if is_unread else 1)
         verdicts = [reflection.value for reflection in evidence.reflections]
         reasons = alert_reasons(confidence, verdicts, threshold, plan.alert_on_reflections)
+        if is_unread and not reasons:
+            return [await unscored(evidence, "unread", "a part of it is past a limit on length", settings)]
         missing = _missing(evidence)
         event = event.model_copy(update={"flags": sorted({*evidence.flags, *event.flags, *flags})})
         best = None
         if evidence.candidates is not None:
-            best = await off_the_loop_if_long(evidence, lambda: best_answer(event, confidence, plan, fused))
+            best = await isolated(settings, best_answer, event, confidence, plan, fused)
         result = ConfidenceEvent(
             **carried(evidence),
             status="partial" if missing else "scored",
@@ -86,8 +99,7 @@ class Combiner:
                 scoring=REVISIONS[plan.method],
             ),
         )
-        if not settings.include_text:
-            result = without_text(result)
+        result = await as_published(result, settings)
         return [result, _alert(result, reasons, plan)] if reasons else [result]
 
 

@@ -7,6 +7,7 @@ combiner finds it in doubt, it sends the response back to the sampler, through t
 from datetime import UTC, datetime
 
 from bsdetector.evidence.reading import read_evidence
+from bsdetector.isolation import isolated
 from bsdetector.scoring.plan import Plan
 from bsdetector.settings.scoring import ScoringSettings
 from bsdetector_schemas import EvidenceEvent, PlanOverrides, ResponseEvent, RetryEvent
@@ -32,11 +33,11 @@ def deferred(response: ResponseEvent, evidence: EvidenceEvent, plan: Plan) -> Ev
     )
 
 
-def restored(evidence: EvidenceEvent, settings: ScoringSettings) -> EvidenceEvent:
-    """The evidence with its texts, whether or not it was deferred."""
+async def restored(evidence: EvidenceEvent, settings: ScoringSettings) -> EvidenceEvent:
+    """The evidence with its texts, whether or not it was deferred. Raises `OverLimit`."""
     if evidence.deferred is None:
         return evidence
-    return read_evidence(evidence.deferred, Plan.of(settings, evidence.plan))
+    return await isolated(settings, read_evidence, evidence.deferred, Plan.of(settings, evidence.plan))
 
 
 def escalated(response: ResponseEvent) -> RetryEvent:

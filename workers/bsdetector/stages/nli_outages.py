@@ -14,7 +14,6 @@ from bsdetector.errors import BsdetectorError
 from bsdetector.evidence.failures import Down
 from bsdetector.scoring.plan import Plan
 from bsdetector.settings.scoring import ScoringSettings
-from bsdetector.stages.escalation import restored
 from bsdetector.stages.nli import Model, Models, NliStage
 from bsdetector.stages.unscored import unscored
 from bsdetector_schemas import Event, EvidenceEvent
@@ -81,7 +80,7 @@ class GuardedNliStage(NliStage):
             return await super().__call__(received)
         except _BadRecord as error:
             why = f"the NLI model raises {error} on this response, and works on others"
-            return [unscored(restored(received, self._settings), "nli_failed", why, self._settings)]
+            return [await unscored(received, "nli_failed", why, self._settings)]
 
     def problem(self) -> str | None:
         """Why a model is down, for readiness."""

@@ -6,8 +6,10 @@ from typing import Self
 from bsdetector.errors import BsdetectorError
 from bsdetector.outputs.metrics import Metrics
 from bsdetector.outputs.webhook.sender import Sender
-from bsdetector.settings.notifier import NotifierSettings, Webhook
+from bsdetector.settings import Settings
+from bsdetector.settings.notifier import Webhook
 from bsdetector.settings.selectors import pick
+from bsdetector.stages.privacy import redacted
 from bsdetector_schemas import AlertEvent, Event
 
 
@@ -20,9 +22,10 @@ class Notifier:
     max_in_flight = 5000
     """Also the most alerts in one digest."""
 
-    def __init__(self, settings: NotifierSettings, metrics: Metrics) -> None:
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
         if not settings.has_webhook:
             raise BsdetectorError("the notifier has nowhere to post: set BSDETECTOR_WEBHOOK_URL")
+        self._settings = settings
         self._routes = settings.webhooks
         self._default = Webhook(url=settings.webhook_url) if settings.webhook_url else None
         # Selectors that name the same webhook share its sender, and so its limit on posts.
@@ -41,7 +44,8 @@ class Notifier:
 
     async def __call__(self, event: AlertEvent) -> list[Event]:
         if webhook := pick(self._routes, event, self._default):
-            await self._senders[webhook].send(event)
+            shown = event if self._settings.redact is False else await redacted(event, self._settings)
+            await self._senders[webhook].send(shown)
         else:
             self._unrouted.inc()
         return []

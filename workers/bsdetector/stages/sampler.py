@@ -5,6 +5,7 @@ import hashlib
 import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from bsdetector.evidence.collection import Collection
 from bsdetector.evidence.collector import Collector
@@ -12,11 +13,11 @@ from bsdetector.evidence.context import as_asked
 from bsdetector.evidence.failures import Failed, LlmError, NoEndpoint, Rejected
 from bsdetector.evidence.protocols import Llm
 from bsdetector.evidence.reading import read_evidence
+from bsdetector.isolation import OverLimit, isolated
 from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.replies.refusal import is_refusal
-from bsdetector.scoring.signals import check_names, planned, usable, without_unused_calls
+from bsdetector.scoring.signals import check_names, usable, without_unused_calls
 from bsdetector.scoring.signals.base import Subject
-from bsdetector.scoring.signals.consistency import Consistency
 from bsdetector.scoring.signals.grounding import ClaimGrounding
 from bsdetector.settings import Settings
 from bsdetector.settings.plans import overrides_for
@@ -46,6 +47,13 @@ def plan_for(response: ResponseEvent, settings: Settings) -> Plan:
     return replace(plan, best_answer=next(choice for choice in choices if choice is not None))
 
 
+class _FirstLook(NamedTuple):
+    evidence: EvidenceEvent
+    is_refusal: bool
+    can_be_scored: bool
+    """With no call to the LLM."""
+
+
 class Sampler:
     """Gives one event for each response: its evidence, an `unscored` result, or the response parked.
 
@@ -67,32 +75,35 @@ class Sampler:
         At `deadline`, a time on the event loop's clock, open calls are cancelled and count as missing.
         """
         parked, response = (event, event.response) if isinstance(event, RetryEvent) else (None, event)
+        try:
+            return [await self._sampled(response, parked, deadline)]
+        except (Rejected, OverLimit) as refusal:
+            return [await unscored(response, refusal.reason, str(refusal), self._settings)]
+
+    async def _sampled(
+        self, response: ResponseEvent, parked: RetryEvent | None, deadline: float | None
+    ) -> Event:
         plan = plan_for(response, self._settings)
-        evidence = read_evidence(response, plan)
-        has_tiers = plan.escalate and _can_be_scored(evidence, plan)
+        first = await isolated(self._settings, _first_look, response, plan)
+        evidence, has_tiers = first.evidence, plan.escalate and first.can_be_scored
         if parked:
             flags = [*evidence.flags, ESCALATED] if has_tiers else evidence.flags
             evidence = evidence.model_copy(update={"usage": parked.usage, "flags": flags})
-        try:
-            if not (parked and has_tiers):  # It passed once, and must not lose the score that it has.
-                self._triage(response, evidence, plan)
-        except Rejected as rejection:
-            as_given = evidence.model_copy(update={"response": response.response})
-            return [unscored(as_given, rejection.reason, str(rejection), self._settings)]
-        collection = Collection(response, evidence, plan)
-        if has_tiers and not parked and not collection.complete:
-            return [deferred(response, evidence, plan)]
-        if self._llm and not collection.complete:
-            await self._ask(self._llm, as_asked(response, plan), collection, plan, deadline)
-        return [self._outcome(collection, plan, parked)]
+        if not (parked and has_tiers):  # It passed once, and must not lose the score that it has.
+            self._triage(response, first)
+        collection = Collection(response, evidence, plan, self._settings)
+        if not await collection.is_complete():
+            if has_tiers and not parked:
+                return deferred(response, evidence, plan)
+            if self._llm:
+                await self._ask(self._llm, response, collection, deadline, first.can_be_scored)
+        return await self._outcome(collection, parked, first.can_be_scored)
 
-    def _triage(self, response: ResponseEvent, evidence: EvidenceEvent, plan: Plan) -> None:
-        settings, answer = self._settings, evidence.response
-        declines = not response.tool_calls and is_refusal(answer, evidence.prompt)
-        # "I found nothing" is right or wrong where there is a context to find things in.
-        if response.refused or (declines and ClaimGrounding not in usable(Subject(evidence, plan))):
+    def _triage(self, response: ResponseEvent, first: _FirstLook) -> None:
+        settings = self._settings
+        if first.is_refusal:
             raise Rejected("refusal", "the response is a refusal")
-        if not answer:
+        if not first.evidence.response:
             raise Rejected("empty", "the response is empty")
         if not is_sampled(response.id, pick(settings.sampling_rates, response, settings.sampling_rate)):
             raise Rejected("sampled_out", "the sampling rate leaves it out")
@@ -106,10 +117,14 @@ class Sampler:
         return response.timestamp.timestamp() + self._settings.max_age
 
     async def _ask(
-        self, llm: Llm, response: ResponseEvent, collection: Collection, plan: Plan, deadline: float | None
+        self,
+        llm: Llm,
+        response: ResponseEvent,
+        collection: Collection,
+        deadline: float | None,
+        can_be_scored: bool,
     ) -> None:
-        evidence = collection.evidence
-        threshold = self._early_stop_threshold(evidence, plan)
+        threshold = self._early_stop_threshold(collection.evidence, collection.plan)
         try:
             if response.media_missing:
                 raise Rejected("missing_media", "the log lacks an image or a file that the model saw")
@@ -119,6 +134,8 @@ class Sampler:
             if deadline is not None and deadline <= asyncio.get_running_loop().time():
                 raise TimeoutError
             async with asyncio.timeout_at(deadline):
+                if response.messages or response.context:
+                    response = await isolated(self._settings, as_asked, response, collection.plan)
                 await self._collector.collect(
                     llm, response, collection, threshold, self._expires_at(response)
                 )
@@ -127,7 +144,7 @@ class Sampler:
         except TimeoutError:
             collection.failures.append(Rejected("deadline", "the LLM did not answer within the deadline"))
         except NoEndpoint:
-            if not (response.samples or _can_be_scored(evidence, plan)):
+            if not (response.samples or can_be_scored):
                 raise
 
     def _early_stop_threshold(self, evidence: EvidenceEvent, plan: Plan) -> float | None:
@@ -140,14 +157,14 @@ class Sampler:
             return None
         return self._thresholds.threshold(evidence, plan.method, expected)
 
-    def _outcome(self, collection: Collection, plan: Plan, parked: RetryEvent | None) -> Event:
+    async def _outcome(self, collection: Collection, parked: RetryEvent | None, can_be_scored: bool) -> Event:
         failure = min(collection.failures, key=_precedence, default=None)
         if failure and not isinstance(failure, Failed | Rejected):
             raise failure
         if isinstance(failure, Failed) and (retry := self._park(collection, failure, parked)):
             return retry
-        evidence = collection.evidence
-        if _can_be_scored(evidence, plan):
+        evidence, plan = collection.evidence, collection.plan
+        if can_be_scored or _has_replies(evidence, plan):
             return evidence
         if failure:
             reason, why = failure.reason if isinstance(failure, Rejected) else "llm_failed", str(failure)
@@ -158,7 +175,7 @@ class Sampler:
             )
         else:
             reason, why = "no_evidence", "there is nothing to check it against"
-        return unscored(evidence, reason, why, self._settings)
+        return await unscored(evidence, reason, why, self._settings)
 
     def _park(self, collection: Collection, failure: Failed, parked: RetryEvent | None) -> RetryEvent | None:
         """None once it has used up its attempts. An outage uses none, however long it lasts."""
@@ -186,13 +203,23 @@ class Sampler:
         )
 
 
-def _can_be_scored(evidence: EvidenceEvent, plan: Plan) -> bool:
-    """Verdicts alone make a score only where the plan asked for no samples."""
-    if evidence.samples and Consistency in planned(plan):
-        return True  # It fits every response, and finding the signal that fits best is slow.
-    return any(
-        signal.needs != "reflections" or not plan.samples for signal in usable(Subject(evidence, plan))
+def _first_look(response: ResponseEvent, plan: Plan) -> _FirstLook:
+    evidence = read_evidence(response, plan)
+    declines = not response.tool_calls and is_refusal(evidence.response, evidence.prompt)
+    has_replies = _has_replies(evidence, plan)
+    # Finding the signals that fit is slow, so it is done only where it decides something.
+    signals = usable(Subject(evidence, plan)) if declines or not has_replies else []
+    return _FirstLook(
+        evidence,
+        # "I found nothing" is right or wrong where there is a context to find things in.
+        is_refusal=response.refused or (declines and ClaimGrounding not in signals),
+        can_be_scored=has_replies or any(signal.needs != "reflections" for signal in signals),
     )
+
+
+def _has_replies(evidence: EvidenceEvent, plan: Plan) -> bool:
+    """Whether the LLM's replies make a score. Verdicts alone do only where the plan asked for no samples."""
+    return bool(evidence.samples or (evidence.reflections and not plan.samples))
 
 
 def _precedence(failure: LlmError) -> int:

@@ -3,32 +3,45 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from bsdetector.evidence.reading import read_evidence
+from bsdetector.evidence.prompts import PROMPT_VERSION
 from bsdetector.scoring.plan import Plan
+from bsdetector.scoring.text.conversation import question_of, render_tool_calls
 from bsdetector.settings.plans import overrides_for
 from bsdetector.settings.scoring import ScoringSettings
-from bsdetector.stages.escalation import restored
-from bsdetector.stages.textless import without_text
+from bsdetector.stages.privacy import as_published, without_text
 from bsdetector_schemas import (
     AlertEvent,
     ConfidenceEvent,
     Event,
     EvidenceEvent,
+    ResponseEvent,
     RetryEvent,
     ScoredEvent,
 )
 
 
-def unscored(evidence: EvidenceEvent, reason: str, why: str, settings: ScoringSettings) -> ConfidenceEvent:
+async def unscored(
+    event: ResponseEvent | EvidenceEvent, reason: str, why: str, settings: ScoringSettings
+) -> ConfidenceEvent:
     """`reason` is a code and a metric label; `why` is for a person, and quotes no text."""
-    result = ConfidenceEvent(
+    return await as_published(unscored_in_full(event, reason, why, settings), settings)
+
+
+def unscored_in_full(
+    event: ResponseEvent | EvidenceEvent, reason: str, why: str, settings: ScoringSettings
+) -> ConfidenceEvent:
+    """Like `unscored`, with text that is neither masked nor left out. It reads no text, so it is quick."""
+    if isinstance(event, EvidenceEvent) and event.deferred:
+        event = event.deferred
+    evidence = event if isinstance(event, EvidenceEvent) else _as_given(event, settings)
+    return ConfidenceEvent(
         **carried(evidence),
         status="unscored",
         reason=reason,
         method=Plan.of(settings, evidence.plan).method,
         explanation=f"Not scored: {why}.",
+        flags=evidence.flags,
     )
-    return result if settings.include_text else without_text(result)
 
 
 def carried(evidence: EvidenceEvent) -> dict[str, Any]:
@@ -37,7 +50,7 @@ def carried(evidence: EvidenceEvent) -> dict[str, Any]:
     return {name: getattr(evidence, name) for name in names} | {"scored_at": datetime.now(UTC)}
 
 
-def stand_in(event: Event, settings: ScoringSettings) -> Event | None:
+async def stand_in(event: Event, settings: ScoringSettings) -> Event | None:
     """What to publish in place of an event that is too large for the broker; None if nothing is smaller.
 
     A result keeps its score and loses its text. Unfinished work ends as `unscored`.
@@ -45,14 +58,24 @@ def stand_in(event: Event, settings: ScoringSettings) -> Event | None:
     if isinstance(event, ScoredEvent):
         event = event.evidence
     if isinstance(event, RetryEvent):
-        plan = Plan.of(settings, overrides_for(event.response, settings.plans))
-        event = read_evidence(event.response, plan).model_copy(update={"usage": event.usage})
+        event = _as_given(event.response, settings).model_copy(update={"usage": event.usage})
     if isinstance(event, EvidenceEvent):
-        event = restored(event, settings)
         why = "with its evidence it is larger than the broker takes (BSDETECTOR_KAFKA_MAX_BYTES)"
-        return without_text(unscored(event, "too_large", why, settings))
+        return await as_published(without_text(unscored_in_full(event, "too_large", why, settings)), settings)
     if isinstance(event, ConfidenceEvent) and event.response is not None:
         return without_text(event).model_copy(update={"flags": [*event.flags, "text_dropped"]})
     if isinstance(event, AlertEvent) and event.response is not None:
         return without_text(event)
     return None
+
+
+def _as_given(event: ResponseEvent, settings: ScoringSettings) -> EvidenceEvent:
+    return EvidenceEvent(
+        **{name: getattr(event, name) for name in ("id", "model", "labels", "timestamp", "traceparent")},
+        prompt=question_of(event.conversation),
+        response=render_tool_calls(event.tool_calls) if event.tool_calls else event.response,
+        samples=[],
+        prompt_version=PROMPT_VERSION,
+        flags=[f"missing_{name}" for name in event.missing_from_log],
+        plan=overrides_for(event, settings.plans),
+    )

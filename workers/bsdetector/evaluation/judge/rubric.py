@@ -7,14 +7,13 @@ from typing import Any
 
 from bsdetector.errors import BsdetectorError
 from bsdetector.evidence.prompts import ANSWER_CUE, without_control_tokens
+from bsdetector.inputs.files.cells import truth_value
 from bsdetector.scoring.replies.answers import final_answer
 from bsdetector.scoring.replies.thinking import strip_thinking
 
 _DECORATION = " \t\r\n*_`\"'“”‘’.!()[]"
 _DENIAL = re.compile(r"(?:\bnot|n't|\bnever)(?: \w+ly| quite| an?| be)? \W?\Z", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d{1,9}(?:[.,]\d{1,9})?")
-_CORRECTNESS_WORDS = dict.fromkeys(("yes", "true", "right", "1"), "correct")
-_CORRECTNESS_WORDS |= dict.fromkeys(("no", "false", "wrong", "0"), "incorrect")
 
 
 @dataclass(frozen=True)
@@ -65,8 +64,8 @@ class Rubric:
         for grade in self.grades:
             if _plain(grade) == text:
                 return grade
-        if self.is_correctness and text in _CORRECTNESS_WORDS:
-            return self.grades[_CORRECTNESS_WORDS[text] == "correct"]
+        if self.is_correctness and isinstance(truth := truth_value(text), bool):
+            return self.grades[truth]
         return None
 
     def given_in(self, reply: str) -> str | None:

@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-from bsdetector.inputs.events import is_time
 from bsdetector.inputs.json_values import Object, as_object, embedded_data
 
 # Text that already has apostrophes there gets one more, so that unescaping is exact.
@@ -23,7 +22,8 @@ _BOOLEAN = frozenset({"correct", "refused", "media_missing", "best_answer", "ale
 # A spreadsheet writes these two words in its user's language.
 _TRUE = ("true", "yes", "1", "1.0", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar", "истина")
 _FALSE = ("false", "no", "0", "0.0", "falsch", "faux", "falso", "onwaar", "ложь")
-_TRUTH = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+_TRUTH = dict.fromkeys((*_TRUE, "y", "correct", "right"), True)
+_TRUTH |= dict.fromkeys((*_FALSE, "n", "incorrect", "wrong"), False)
 
 
 def escape_cell(text: str) -> str:
@@ -55,7 +55,7 @@ def row_values(names: list[str], cells: list[str]) -> Object:
         text = unescape(cell.strip())
         if name.startswith("labels.") and text:
             labels[name.removeprefix("labels.")] = text
-        elif name in ("response", "answer") or (name and text and (name != "timestamp" or is_time(text))):
+        elif name in ("response", "answer") or (name and text):
             record.setdefault(name, _value(name, text))
     if labels:
         record["labels"] = as_object(record.get("labels")) | labels
@@ -66,5 +66,5 @@ def _value(name: str, text: str) -> Any:
     if name in _BOOLEAN and isinstance(truth := truth_value(text), bool):
         return truth
     if name == "context":
-        return embedded_data(text) if text.startswith("[") else text
+        return embedded_data(text) if text.startswith(("[", "{")) else text
     return embedded_data(text) if name in _STRUCTURED else text

@@ -33,6 +33,7 @@ _BINARY = {
     b"BZh9": "compressed with bzip2; unpack it",
     b"\x1f\x8b": "compressed twice; unpack it",
 }
+_FENCE = re.compile(r"```[A-Za-z]{0,12}\s*")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -76,7 +77,7 @@ def whole_lines(pieces: Iterable[Piece]) -> Iterator[Piece]:
 
 def is_filler(line: str) -> bool:
     """Whether a line is blank, or the fence around a block that was copied from Markdown."""
-    return not line.strip(" \t\n\x00\x1a\xa0") or line.startswith("```")
+    return not line.strip(" \t\n\x00\x1a\xa0") or _FENCE.fullmatch(line) is not None
 
 
 def check_decoded(text: str) -> None:

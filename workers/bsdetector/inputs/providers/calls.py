@@ -3,7 +3,6 @@
 from typing import Any
 
 from bsdetector.inputs.errors import FormatError
-from bsdetector.inputs.events import is_time
 from bsdetector.inputs.json_values import (
     Object,
     as_object,
@@ -19,6 +18,7 @@ from bsdetector.inputs.providers.conversation import Conversation
 from bsdetector.inputs.providers.parts import content_parts
 from bsdetector.inputs.providers.responses import add_input, note_stored_context, output_answer
 from bsdetector.inputs.providers.tools import tool_fields
+from bsdetector.inputs.times import time_problem
 
 _BESIDE_THE_CALL = ("id", "traceparent", "samples", "reflections", "candidates", "best_answer")
 _QUESTIONS = ("messages", "input", "prompt")
@@ -108,8 +108,9 @@ def tag_labels(tags: Any) -> Object:
 
 
 def first_time(*times: Any) -> Any:
-    """The first that can be read and is not zero. A bad time must not cost the record."""
-    return next((time for time in times if time and is_time(time)), None)
+    """The first that can be read and is not zero, or else the first that is given."""
+    given = list(filter(None, times))
+    return next((time for time in given if not time_problem(time)), given[0] if given else None)
 
 
 def _answer(conversation: Conversation, reply: Any) -> Object:

@@ -10,6 +10,7 @@ from bsdetector.inputs.json_values import (
     embedded_json,
     pick,
 )
+from bsdetector.inputs.own_calls import USER_AGENT
 from bsdetector.inputs.paths import first_at
 from bsdetector.inputs.providers.calls import (
     call_body,
@@ -28,7 +29,6 @@ _HEALTH_CHECK = "litellm-internal-health-check"
 _SYSTEM = ("model_parameters.system", "proxy_server_request.body.system", "proxy_server_request.system")
 _TOOL_PREAMBLE = 700  # tokens that a provider may add to explain tools
 _AGENT_TAG = "User-Agent: "
-_OUR_AGENT = "bsdetector/"
 
 
 def is_litellm(record: Object) -> bool:
@@ -44,7 +44,7 @@ def litellm_skip(record: Object) -> Skip | None:
     call_type = as_string(record["call_type"])
     if call_type and call_type not in _CHAT_CALLS and call_type.removeprefix("a") not in _CHAT_CALLS:
         return "not_llm"
-    return "own_call" if _is_our_own(record) else None
+    return "own_call" if any(tag.startswith(_AGENT_TAG + USER_AGENT) for tag in _tags(record)) else None
 
 
 def litellm_fields(record: Object) -> Object:
@@ -91,13 +91,6 @@ def _lacks_text(fields: Object, tokens: object) -> bool:
 def _tags(record: Object) -> list[str]:
     tags = record.get("request_tags")
     return [as_string(tag) for tag in tags] if isinstance(tags, list) else []
-
-
-def _is_our_own(record: Object) -> bool:
-    """A proxy logs our samples like any other call, and scoring those would never end."""
-    agents = [as_string(source.get("user_agent")) for source in (record, as_object(record.get("metadata")))]
-    agents += [tag.removeprefix(_AGENT_TAG) for tag in _tags(record) if tag.startswith(_AGENT_TAG)]
-    return any(agent.startswith(_OUR_AGENT) for agent in agents)
 
 
 def _check_logged(*contents: object) -> None:

@@ -9,6 +9,7 @@ from bsdetector.inputs.errors import FormatError
 from bsdetector.inputs.events import response_event
 from bsdetector.inputs.field_map import mapped_labels
 from bsdetector.inputs.json_values import Object, as_object, as_string, as_text, each_object, numbered, pick
+from bsdetector.inputs.own_calls import has_our_agent
 from bsdetector.inputs.passages import passages
 from bsdetector.inputs.providers import genai, openinference, vercel
 from bsdetector.inputs.providers.otlp import Span, otlp_spans
@@ -34,6 +35,9 @@ def span_outcomes(record: Object, fallback_id: str, field_map: Mapping[str, str]
     outcomes: list[Outcome] = []
     calls = 0
     for span in spans:
+        if has_our_agent(span.attributes):
+            outcomes.append("own_call")
+            continue
         try:
             fields = _fields(span, by_id.get(span.parent_ids))
             if fields is None:

@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.routing import APIRoute
@@ -67,9 +67,11 @@ def create_app(routes: Routes, settings: Settings, health: Health) -> FastAPI:
         return _report(health.liveness())
 
     @app.get("/readyz")
-    async def readiness() -> Response:
-        """Each dependency's state, with 503 if one has a problem."""
-        return _report(health.readiness())
+    async def readiness(exclude: Annotated[list[str] | None, Query()] = None) -> Response:
+        """Each dependency's state, with 503 if one has a problem. `exclude` leaves some out."""
+        return _report(
+            {name: each for name, each in health.readiness().items() if name not in (exclude or ())}
+        )
 
     _describe_bodies(app)
     return app
@@ -156,6 +158,8 @@ def _refusal(error: Exception) -> Refused:
 def _error_response(request: Request, refusal: Refused) -> Response:
     """OTLP wants an error in the request's own encoding."""
     headers = _ERROR_HEADERS.get(refusal.status)
+    if headers is _RETRY and request.url.path.endswith("/v1/traces"):
+        headers = None  # An exporter has few tries, and its own backoff spreads them over a longer time.
     if media_type(request) == PROTOBUF:
         body = Status(message=refusal.problem.message).SerializeToString()
         return Response(body, refusal.status, headers, PROTOBUF)

@@ -24,19 +24,18 @@ _READ_SECONDS = 30
 class Bodies:
     """Counts the requests that are open, and the bytes of their bodies."""
 
-    def __init__(self, max_requests: int, max_bytes: int) -> None:
+    def __init__(self, max_requests: int) -> None:
         self._max_requests = max_requests
-        self._max_bytes = max_bytes
         self._bytes = 0
         self._requests = 0
 
     @asynccontextmanager
-    async def read(self, request: Request) -> AsyncIterator[bytes]:
+    async def read(self, request: Request, max_bytes: int) -> AsyncIterator[bytes]:
         """Gives the body with gzip undone, and counts it until the block ends. Raises `Refused`."""
         encoding = request.headers.get("content-encoding", "identity").lower()
         if encoding not in ("identity", "gzip"):
             raise Refused(415, "unsupported_encoding", "the only Content-Encoding that is read is gzip")
-        self._check_size(int(request.headers.get("content-length", 0)))
+        _check_size(int(request.headers.get("content-length", 0)), max_bytes)
         if self._requests >= self._max_requests:
             raise overloaded("BSDETECTOR_MAX_IN_FLIGHT requests are open")
         counted = 0
@@ -45,25 +44,27 @@ class Bodies:
             nonlocal counted
             self._bytes += size - counted
             counted = size
-            self._check_size(size)
-            if size > _SMALL and self._bytes > _LARGEST_BODIES_AT_ONCE * self._max_bytes:
+            _check_size(size, max_bytes)
+            if size > _SMALL and self._bytes > _LARGEST_BODIES_AT_ONCE * max_bytes:
                 raise overloaded("too many large requests are open")
 
         self._requests += 1
         try:
             body = await _receive(request, count)
             if encoding == "gzip":
-                body = await parsed(body, partial(_gunzip, most=self._max_bytes + 1))
+                body = await parsed(body, partial(_gunzip, most=max_bytes + 1))
                 count(len(body))
             yield body
         finally:
             self._requests -= 1
             self._bytes -= counted
 
-    def _check_size(self, size: int) -> None:
-        if size > self._max_bytes:
-            limit = f"{self._max_bytes:,} bytes (BSDETECTOR_SERVE_MAX_BYTES)"
-            raise Refused(413, "too_large", f"the body is larger than {limit}")
+
+def _check_size(size: int, most: int) -> None:
+    if size > most:
+        raise Refused(
+            413, "too_large", f"the body is larger than {most:,} bytes (BSDETECTOR_SERVE_MAX_BYTES)"
+        )
 
 
 async def parsed(body: bytes, parse: Callable[[bytes], T]) -> T:

@@ -49,25 +49,29 @@ class Delivery:
             except BrokerAway:
                 continue
 
+    @property
+    def lost(self) -> int:
+        """The events that their destination will never take."""
+        return sum(waiting.lost for waiting in self._waiting.values())
+
     def check_room(self) -> None:
-        """Raises `Refused` if so many results wait for Kafka that another might be lost."""
-        if self._settings.has_kafka and self._waiting["kafka"].full:
-            raise unavailable(self._kafka_problem())
+        """Raises `Refused` if so many events wait for a destination that no more may be accepted."""
+        for name, waiting in self._waiting.items():
+            if waiting.full:
+                raise unavailable(
+                    self._kafka_problem() if name == "kafka" else f"too many events wait for the {name}"
+                )
 
     def send(self, *events: Event) -> None:
         """Counts results and alerts, and starts to deliver them. It returns at once."""
         for event in events:
             route = ROUTES[type(event)]
             if self._settings.has_kafka:
-                self._waiting["kafka"].start(self._publish_result(event), len(event.model_dump_json()))
+                self._waiting["kafka"].start(self._publish_result(event), event)
                 continue
             self._metrics.count_published("serve", route.kind, event)
             if route.worker and route.worker in self._stages:
-                waiting = self._waiting[route.worker]
-                if waiting.full:
-                    waiting.give_up("too many wait for their destination")
-                else:
-                    waiting.start(_call(self._stages[route.worker], event), len(event.model_dump_json()))
+                self._waiting[route.worker].start(_call(self._stages[route.worker], event), event)
 
     async def publish(self, events: Sequence[Event]) -> list[TooLarge]:
         """Returns once Kafka has the events, with an error for each that is too large. Raises `Refused`."""
@@ -79,10 +83,9 @@ class Delivery:
         except TimeoutError:
             raise unavailable(self._kafka_problem()) from None
 
-    async def drain(self, until: float) -> None:
-        """Waits for what is being delivered, until a time on the event loop's clock."""
-        for waiting in self._waiting.values():
-            await waiting.drain(until)
+    async def drain(self, until: float) -> list[Event]:
+        """Waits for the deliveries until a time on the event loop's clock. Gives the events that are left."""
+        return [event for waiting in self._waiting.values() for event in await waiting.drain(until)]
 
     async def _publish(self, event: Event) -> TooLarge | None:
         await self._connected.wait()
@@ -96,10 +99,10 @@ class Delivery:
 
     async def _publish_result(self, event: Event) -> None:
         if error := await self._publish(event):
-            if smaller := stand_in(event, self._settings):
+            if smaller := await stand_in(event, self._settings):
                 await self._publish_result(smaller)
             else:
-                self._waiting["kafka"].give_up(str(error))
+                raise error
 
     def _kafka_problem(self) -> str:
         problem = self._health.readiness()["broker"]

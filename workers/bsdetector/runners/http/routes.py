@@ -33,6 +33,9 @@ PROTOBUF = "application/x-protobuf"
 BODY_MODELS = (ResponseEvent, FeedbackEvent)
 MAX_RESPONSES = 100
 
+_MAX_BYTES = 16 * 2**20
+_MAX_TRACE_BYTES = 64 * 2**20
+"""An SDK exports 512 spans at once, and drops them all if they are refused for their size."""
 _JSON = "application/json"
 _ERRORS: dict[int | str, dict[str, Any]] = {
     status: {"model": Problem, "description": description}
@@ -82,7 +85,9 @@ class Routes:
         self._delivery = delivery
         self._settings = settings
         self._metrics = metrics
-        self._bodies = Bodies(settings.max_in_flight, settings.serve_max_bytes)
+        self._bodies = Bodies(settings.max_in_flight)
+        self._max_bytes = settings.serve_max_bytes or _MAX_BYTES
+        self._secret = settings.own_call_key
 
     def add_to(self, router: APIRouter) -> None:
         """Registers the routes, with the bodies that they take."""
@@ -99,9 +104,10 @@ class Routes:
         A JSON array, or any other body that holds several responses, gets an array of results.
         """
         deadline = Deadline.after(parameters.deadline_ms / 1000) if parameters.deadline_ms else None
-        async with self._bodies.read(request) as body:
+        async with self._bodies.read(request, self._max_bytes) as body:
             read = partial(read_record, fallback_id=uuid.uuid4().hex, field_map=self._settings.field_map)
-            responses = _all_responses(await parsed(body, read), request.headers.get("traceparent"))
+            reading = (await parsed(body, read)).without_own_calls(self._secret)
+            responses = _all_responses(reading, request.headers.get("traceparent"))
             async with _cancelled_on_disconnect(request):
                 results = await self._scoring.answer(responses, deadline)
             text = ",".join(result.model_dump_json() for result in results)
@@ -113,14 +119,14 @@ class Routes:
 
         With Kafka it answers once the broker has them. LLM spans that cannot be read are a partial success.
         """
-        async with self._bodies.read(request) as body:
+        async with self._bodies.read(request, self._settings.serve_max_bytes or _MAX_TRACE_BYTES) as body:
             reading = await parsed(body, self._read_traces)
             responses = [each for each in reading.results if isinstance(each, ResponseEvent)]
             errors = [(each.cause, str(each)) for each in reading.results if isinstance(each, FormatError)]
             if self._settings.has_kafka:
                 errors += [("too_large", str(each)) for each in await self._delivery.publish(responses)]
             else:
-                self._spans.accept(responses, len(body))
+                self._spans.accept(responses)
         for cause, count in (reading.skipped + Counter(cause for cause, _ in errors)).items():
             self._metrics.skipped.labels(cause).inc(count)
         reply = ExportTraceServiceResponse()
@@ -134,7 +140,7 @@ class Routes:
 
     async def feedback(self, request: Request) -> Response:
         """Records whether a response was right. It answers once Kafka has the feedback."""
-        async with self._bodies.read(request) as body:
+        async with self._bodies.read(request, self._max_bytes) as body:
             event = await parsed(body, partial(decode_event, kind=FeedbackEvent))
             event = event.model_copy(update={"timestamp": event.timestamp or datetime.now(UTC)})
             if errors := await self._delivery.publish([event]):
@@ -145,9 +151,10 @@ class Routes:
         """An export that is sent again gives the same ids."""
         fallback_id = hashlib.sha256(body).hexdigest()[:32]
         try:
-            return read_traces(body, fallback_id=fallback_id, field_map=self._settings.field_map)
+            reading = read_traces(body, fallback_id=fallback_id, field_map=self._settings.field_map)
         except FormatError as error:
             raise Refused(400, error.cause, str(error)) from None
+        return reading.without_own_calls(self._secret)
 
 
 def _all_responses(reading: Reading, traceparent: str | None) -> list[ResponseEvent]:

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from bsdetector.evidence.failures import LlmError
-from bsdetector.evidence.reading import read_evidence
 from bsdetector.runners.http.delivery import Delivery
 from bsdetector.runners.http.errors import Refused, overloaded, unavailable
 from bsdetector.runners.http.load import Job, NliLoad
 from bsdetector.runners.in_process import Pipeline
 from bsdetector.settings import Settings
 from bsdetector.stages.combiner import Combiner
+from bsdetector.stages.privacy import with_nothing_to_mask, without_text
 from bsdetector.stages.sampler import Sampler, plan_for
-from bsdetector.stages.unscored import unscored
+from bsdetector.stages.unscored import unscored_in_full
 from bsdetector.topology import Stage
 from bsdetector_schemas import AlertEvent, ConfidenceEvent, Event, EvidenceEvent, ResponseEvent
 
@@ -82,9 +82,10 @@ class Scoring:
             return scored.result
 
         self._open += len(jobs)
+        for response, job in zip(responses, jobs, strict=True):
+            if deadline or not self._waits_for_the_llm(response):
+                self.load.expect(job)
         try:
-            if len(jobs) == 1:  # With no task between, it counts as load before the next one is admitted.
-                return [await score(responses[0], jobs[0])]
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(each) for each in map(score, responses, jobs)]
             return [task.result() for task in tasks]
@@ -92,6 +93,12 @@ class Scoring:
             raise errors.exceptions[0] from None
         finally:
             self._open -= len(jobs)
+            self.load.forget(jobs)
+
+    def _waits_for_the_llm(self, response: ResponseEvent) -> bool:
+        plan = plan_for(response, self._settings)
+        lacks_replies = len(response.samples) < plan.samples or len(response.reflections) < plan.reflections
+        return self._settings.has_llm and lacks_replies and not plan.escalate
 
     async def run(
         self,
@@ -114,10 +121,12 @@ class Scoring:
         result = next(event for event in events if isinstance(event, ConfidenceEvent))
         return Scored(result, [event for event in events if isinstance(event, AlertEvent)])
 
-    def unscored(self, response: ResponseEvent, reason: str, why: str) -> Scored:
-        """The result for a response that the stages did not finish."""
-        evidence = read_evidence(response, plan_for(response, self._settings))
-        return Scored(unscored(evidence, reason, why, self._settings))
+    def _too_late(self, response: ResponseEvent) -> Scored:
+        why = "the NLI model did not finish by the deadline"
+        result = unscored_in_full(response, "deadline", why, self._settings)
+        if self._settings.redact:
+            return Scored(with_nothing_to_mask(result))
+        return Scored(result if self._settings.include_text else without_text(result))
 
     def _admit(self, responses: Sequence[ResponseEvent], jobs: list[Job], deadline: Deadline | None) -> None:
         settings = self._settings
@@ -154,7 +163,7 @@ class Scoring:
                 scored = await full if full else scored
         except TimeoutError:
             if scored is None or scored.result.confidence is None:
-                scored = self.unscored(response, "deadline", "the NLI model did not finish by the deadline")
+                scored = self._too_late(response)
             scored = Scored(scored.result.model_copy(update={"usage": job.usage}), scored.alerts)
         except LlmError:
             if scored is None or scored.result.confidence is None:

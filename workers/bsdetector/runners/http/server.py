@@ -13,25 +13,29 @@ from fastapi import FastAPI
 from prometheus_client import ProcessCollector
 
 from bsdetector.errors import BsdetectorError
+from bsdetector.isolation import isolated, keep_ready
 from bsdetector.outputs.health import Health
 from bsdetector.outputs.metrics import Metrics
 from bsdetector.runners.http.app import create_app, is_loopback
 from bsdetector.runners.http.delivery import Delivery
+from bsdetector.runners.http.leftovers import Leftovers
 from bsdetector.runners.http.routes import Routes
 from bsdetector.runners.http.scoring import Scoring
 from bsdetector.runners.http.spans import SpanScoring
-from bsdetector.runners.http.warm_up import warm_up
 from bsdetector.runners.wiring import open_llm, open_nli
 from bsdetector.settings import Settings
 from bsdetector.stages.exporter import Exporter
 from bsdetector.stages.notifier import Notifier
 from bsdetector.stages.sampler import Sampler
-from bsdetector.threads import in_background
+from bsdetector.stages.warm_up import warm_up
 from bsdetector.topology import Stage
+from bsdetector_schemas import ResponseEvent
 
 log = logging.getLogger(__name__)
 
 DEFAULT_PORT = 8080
+_SCORING_PROCESSES = 2
+"""So that no request waits for a process to start when one record is slow."""
 _KEEP_ALIVE_SECONDS = 75
 """Longer than clients and load balancers keep an idle connection, so that they never reuse a closed one."""
 
@@ -52,7 +56,10 @@ async def run_server(settings: Settings) -> None:
 
 @asynccontextmanager
 async def open_server(settings: Settings) -> AsyncIterator[int]:
-    """Loads the models, listens, and gives the port. Leaving the block drains the server."""
+    """Loads the models, listens, and gives the port. Leaving the block drains the server.
+
+    It raises `BsdetectorError` at the end if anything that it accepted is unfinished or lost.
+    """
     if not (settings.api_token or is_loopback(settings.http_host)):
         raise BsdetectorError(
             f"to serve on {settings.http_host or 'every address'}, set BSDETECTOR_API_TOKEN: "
@@ -66,7 +73,11 @@ async def open_server(settings: Settings) -> AsyncIterator[int]:
     async with AsyncExitStack() as stack:
         # Before the slow loading of models, so that a port in use shows at once.
         listener = stack.enter_context(_bound_socket(settings))
-        delivery = Delivery(await _local_stages(stack, settings, metrics), settings, health)
+        port = listener.getsockname()[1]
+        leftovers = Leftovers(settings, port)
+        resumed = leftovers.read()
+        keep_ready(_SCORING_PROCESSES, warm_up)
+        delivery = Delivery(await _local_stages(stack, settings, health), settings, health)
         if settings.has_kafka:
             group = await stack.enter_async_context(asyncio.TaskGroup())
             stack.callback(group.create_task(delivery.stay_connected()).cancel)
@@ -75,12 +86,15 @@ async def open_server(settings: Settings) -> AsyncIterator[int]:
         sampler = Sampler(llm, settings, can_park=False)
         nli = await stack.enter_async_context(open_nli(settings, metrics, log.info, is_service=True))
         health.ready_unless("model", nli.problem)
-        await in_background(lambda: warm_up(settings))
+        await isolated(settings, bool)  # It returns once a scoring process is warm.
         scoring = Scoring(sampler, nli, llm.problem, delivery, settings)
         spans = SpanScoring(scoring, delivery, settings, metrics)
         app = create_app(Routes(scoring, spans, delivery, settings, metrics), settings, health)
         server = _Server(_config(app, settings))
-        port = listener.getsockname()[1]
+        if resumed:
+            log.info("taking up %d unfinished events from %s", len(resumed), leftovers.folder)
+            spans.start([each for each in resumed if isinstance(each, ResponseEvent)])
+            delivery.send(*(each for each in resumed if not isinstance(each, ResponseEvent)))
         listener.listen(server.config.backlog)
         serving = asyncio.create_task(server.serve([listener]))
         log.info("serving on port %d; the routes are described at /docs", port, extra={"port": port})
@@ -90,18 +104,21 @@ async def open_server(settings: Settings) -> AsyncIterator[int]:
             until = asyncio.get_running_loop().time() + settings.drain_seconds
             server.should_exit = True
             await serving
-            await spans.drain(until)
             # The TaskGroup is left only after this, so the publisher is still connected.
-            await delivery.drain(until)
+            leftovers.keep([*await spans.drain(until), *await delivery.drain(until)])
+            if lost := spans.lost + delivery.lost:
+                raise BsdetectorError(f"{lost:,} accepted events were given up while it ran; see the log")
 
 
-async def _local_stages(stack: AsyncExitStack, settings: Settings, metrics: Metrics) -> dict[str, Stage]:
+async def _local_stages(stack: AsyncExitStack, settings: Settings, health: Health) -> dict[str, Stage]:
     """The stages that follow a result. With Kafka, workers run them."""
     stages: dict[str, Stage] = {}
     if settings.has_webhook and not settings.has_kafka:
-        stages["notifier"] = await stack.enter_async_context(Notifier(settings, metrics))
+        stages["notifier"] = notifier = await stack.enter_async_context(Notifier(settings, health.metrics))
+        health.ready_unless("webhook", notifier.problem)
     if settings.exports_scores and not settings.has_kafka:
-        stages["exporter"] = await stack.enter_async_context(Exporter(settings, metrics))
+        stages["exporter"] = exporter = await stack.enter_async_context(Exporter(settings, health.metrics))
+        health.ready_unless("exporter", exporter.problem)
     return stages
 
 

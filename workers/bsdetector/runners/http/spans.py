@@ -12,11 +12,12 @@ from bsdetector.runners.http.errors import overloaded
 from bsdetector.runners.http.load import Job
 from bsdetector.runners.http.scoring import Scored, Scoring
 from bsdetector.settings import Settings
-from bsdetector_schemas import ResponseEvent
+from bsdetector.stages.unscored import unscored
+from bsdetector_schemas import Event, ResponseEvent
 
 log = logging.getLogger(__name__)
 
-_LONG = 500
+_LONG = 2500
 _AT_ONCE = 32
 _IN_NLI_AT_ONCE = 2
 """Few, so that the callers of `/v1/score` keep most of the NLI model."""
@@ -33,19 +34,30 @@ class SpanScoring:
         self._slots = [(asyncio.Semaphore(_AT_ONCE), asyncio.Semaphore(_IN_NLI_AT_ONCE)) for _ in range(2)]
         self._waiting_size = 0
 
-    def accept(self, responses: Sequence[ResponseEvent], body_bytes: int) -> None:
+    @property
+    def lost(self) -> int:
+        """The accepted responses that got no result."""
+        return self._background.lost
+
+    def accept(self, responses: Sequence[ResponseEvent]) -> None:
         """Starts to score all the responses, or raises `Refused` and takes none."""
-        seconds = self._scoring.load.seconds(self._waiting_size)
-        if responses and (self._background.full or seconds > self._settings.serve_max_wait):
-            raise overloaded("earlier spans still wait to be scored")
+        if responses:
+            self._delivery.check_room()
+            seconds = self._scoring.load.seconds(self._waiting_size)
+            if self._background.full or seconds > self._settings.serve_max_wait:
+                raise overloaded("earlier spans still wait to be scored")
+        self.start(responses)
+
+    def start(self, responses: Sequence[ResponseEvent]) -> None:
+        """Starts to score responses that have been accepted."""
         for response in responses:
             job = Job.of(response)
             self._waiting_size += job.size
-            self._background.start(self._score(response, job), body_bytes // len(responses))
+            self._background.start(self._score(response, job), response)
 
-    async def drain(self, until: float) -> None:
-        """Waits for the accepted spans, until a time on the event loop's clock."""
-        await self._background.drain(until)
+    async def drain(self, until: float) -> list[Event]:
+        """Waits for the accepted spans until a time on the event loop's clock. Gives those that are left."""
+        return await self._background.drain(until)
 
     async def _score(self, response: ResponseEvent, job: Job) -> None:
         slot, nli_slot = self._slots[job.size > _LONG]
@@ -64,7 +76,7 @@ class SpanScoring:
             try:
                 return await self._scoring.run(response, job, nli_slot=nli_slot)
             except NoEndpoint as error:
-                return self._scoring.unscored(response, "no_evidence", str(error))
+                return Scored(await unscored(response, "no_evidence", str(error), self._settings))
             except Down as error:
                 log.warning("%s; the spans wait", error)
                 await asyncio.sleep(self._settings.retry_delay)

@@ -2,6 +2,7 @@
 
 from bsdetector.scoring.matching.base import Kind
 from bsdetector.scoring.matching.choices import Choice, YesOrNo
+from bsdetector.scoring.matching.conclusions import Conclusion
 from bsdetector.scoring.matching.data import Code, Json
 from bsdetector.scoring.matching.details import Details, any_sentence_differs
 from bsdetector.scoring.matching.maths import Maths
@@ -17,6 +18,7 @@ KINDS: list[Kind] = [
     Several(lambda first, second: agreement_by_kind(first, second)),
     Choice(),
     YesOrNo(),
+    Conclusion(),
     Maths(),
     Date(),
     Number(),

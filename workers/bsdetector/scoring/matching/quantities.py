@@ -12,7 +12,7 @@ from bsdetector.scoring.text.sentences import sentences
 from bsdetector.scoring.text.terms import terms
 from bsdetector.scoring.text.units import units_named
 
-_ASKS_FOR_A_NUMBER = re.compile(
+ASKS_FOR_A_NUMBER = re.compile(
     r"\bhow (?:many|much|old|far|tall|high|fast|long|often)\b|\b(?:calculate|compute)\b"
     r"|\b(?:what|which) (?:year|percent(?:age)?|fraction|number|age)\b"
     r"|\b(?:what(?: is|'s| was| will be)|find) (?:the|his|her|their) (?:total|sum|average|difference|cost)\b",
@@ -54,7 +54,7 @@ class Number(Kind):
     reads_a_part = True
 
     def compare(self, first: Answer, second: Answer) -> bool | None:
-        asked = _ASKS_FOR_A_NUMBER.search(first.question.asking)
+        asked = ASKS_FOR_A_NUMBER.search(first.question.asking)
         if not (asked or _is_bare_number(first) or _is_bare_number(second)):
             return None
         one, other = _result(first), _result(second)

@@ -3,6 +3,7 @@
 import re
 
 from bsdetector.scoring.matching.choices import is_bare_yes_or_no
+from bsdetector.scoring.matching.conclusions import dates_in
 from bsdetector.scoring.matching.phrases import DENIED_TAIL
 from bsdetector.scoring.matching.reading import Answer, remembered
 from bsdetector.scoring.replies.answers import CORRECTION
@@ -39,8 +40,10 @@ def other_answers(answer: Answer) -> list[Answer]:
         labels = (found[1] for part in parts if (found := _STATED_LABEL.search(part)))
         return [Answer(label, answer.question) for label in labels][-1:]
     said = [Answer(DENIED_TAIL.sub("", part), answer.question) for part in parts]
+    if (dates := dates_in(answer.text)) and dates[-1] in dates_in(answer.working):
+        return []
     numbers = {key for key in answer.keys if NUMBER.fullmatch(key)}
-    if numbers and answer.question.has_numbers:
+    if (numbers and answer.question.has_numbers) or (dates and dates_in(answer.question.text)):
         if any(numbers.intersection(each.keys) for each in said):
             return []
         said = said[-1:]

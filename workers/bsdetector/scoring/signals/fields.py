@@ -151,7 +151,7 @@ class FieldGrounding(_FieldSignal):
         parts = [_part(path, value, self._evidence(fields[path])) for path, value in confidences.items()]
         kinds = sorted(set(self.supports.values()))
         flags = [_FLAGS[each] for each in kinds if each in _FLAGS]
-        if len(fields) >= _MOST_FIELDS_GROUNDED:
+        if len(fields) >= _MOST_FIELDS_GROUNDED or (self._has_calls and len(self._data) > MOST_PARTS):
             flags.append("truncated")
         return Measurement(
             math.prod(CONFIDENCES[each] for each in kinds) if kinds else None, parts, flags=flags

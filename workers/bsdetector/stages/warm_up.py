@@ -1,14 +1,12 @@
 """Loading what the rules load on first use, before a request with a deadline has to wait for it."""
 
-from dataclasses import replace
 from typing import Any
 
 from bsdetector.evidence.reading import read_evidence
+from bsdetector.scoring.measuring import ModelWork, measure
 from bsdetector.scoring.pairs import Relation
 from bsdetector.scoring.plan import Plan
-from bsdetector.scoring.signals import usable
-from bsdetector.scoring.signals.base import Subject
-from bsdetector.settings import Settings
+from bsdetector.settings.scoring import ScoringSettings
 from bsdetector_schemas import ResponseEvent, ToolCall
 from nli_onnx import Finding
 
@@ -23,14 +21,16 @@ _PAIRS = (
 _TOOL = {"type": "function", "function": {"name": "f", "parameters": {"type": "object"}}}
 
 
-def warm_up(settings: Settings) -> None:
+def warm_up() -> None:
     """Measures one response of each kind, and discards the results. It blocks, and calls no model."""
-    plan = replace(Plan.of(settings), samples=1)
+    import bsdetector.stages.sampler  # noqa: F401
+
+    plan = Plan.of(ScoringSettings(samples=1))
     asked = ResponseEvent(id="warm-up", prompt="What is it?", response="", context=["It is 5 km long."])
     responses: list[dict[str, Any]] = [{"response": text, "samples": [sample]} for text, sample in _PAIRS]
     responses.append({"tool_calls": [ToolCall(name="f", arguments={})], "tools": [_TOOL]})
     for fields in responses:
-        subject = Subject(read_evidence(asked.model_copy(update=fields), plan), plan)
-        for signal in (kind(subject) for kind in usable(subject)):
-            found: Any = {check: [Finding(0, 0, 1)] * len(check.claims) for check in signal.checks()}
-            signal.measure(found | dict.fromkeys(signal.pairs(), Relation(0, 0)))
+        evidence = read_evidence(asked.model_copy(update=fields), plan)
+        if isinstance(work := measure(evidence, plan), ModelWork):
+            found: Any = {check: [Finding(0, 0, 1)] * len(check.claims) for check in work.checks}
+            measure(evidence, plan, found | dict.fromkeys(work.pairs, Relation(0, 0)))
