@@ -94,3 +94,28 @@ async def test_a_deleted_topic_is_named_and_reading_goes_on_when_it_is_back(clus
         ids = {event["id"] for event in await cluster.events("confidence", 8)}
         assert ids >= {f"after-{n}" for n in range(5)}
         await until(lambda: health.readiness()["broker"] is None)
+
+
+@pytest.mark.timeout(180)
+async def test_a_topic_that_is_made_anew_at_once_is_read_from_its_start(cluster, monkeypatch):
+    monkeypatch.setattr(
+        monitor.Monitor, "_is_deleted", lambda *_: asyncio.sleep(0, False)
+    )  # It is too quick.
+    await cluster.send(*(response(f"before-{n}", response="") for n in range(16)))
+    async with running(cluster, "sampler"):
+        await cluster.events("confidence", 16)
+        admin = AIOKafkaAdminClient(bootstrap_servers=cluster.bootstrap)
+        await admin.start()
+        await admin.delete_topics([cluster.topic("responses")])
+
+        async def is_gone():
+            return cluster.topic("responses") not in await admin.list_topics()
+
+        await until(is_gone)
+        await admin.close()
+        await cluster.send(*(response(f"after-{n}", response="") for n in range(120)))
+
+        async def has_all():
+            return len({event["id"] for event in await cluster.events("confidence")}) == 136
+
+        await until(has_all, "the new topic's first records")

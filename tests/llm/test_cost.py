@@ -10,9 +10,9 @@ from bsdetector.evidence import collector
 from bsdetector.llm.estimate import Estimator
 from bsdetector.settings import Settings
 from bsdetector_schemas import ResponseEvent, Usage
-from tests.support.billing import MarkCache, PrefixCache, long_text, marked
+from tests.support.billing import BreakpointCache, MarkCache, PrefixCache, long_text, marked
 from tests.support.cluster import response
-from tests.support.fake_llm import agree
+from tests.support.fake_llm import agree, error
 from tests.support.sampling import sample, sampling
 from tests.support.waiting import until
 
@@ -229,3 +229,29 @@ def test_a_dry_run_shows_each_plan_and_needs_no_endpoint(capsys):
     assert lines["total"][:2] + lines["total"][-1:] == ["6", "19", "?"]
     assert "no price for unpriced" in shown.err
     assert "1 would be unscored, with the reason refusal" in shown.err
+
+
+@pytest.mark.parametrize("shape", ["system", "user", "agent"])
+@pytest.mark.parametrize(("model", "learns"), [("gpt-5.6", False), ("my-deployment", True)])
+async def test_a_cache_of_whole_turns_is_read(llm, shape, model, learns):
+    llm.reply = provider = BreakpointCache()
+    async with sampling(llm) as sampler:
+        for name in "ab" if learns else "b":
+            body = request(shape, name, str)
+            await provider.application_sends(body)
+            usage = (await sampler(model=model, timestamp=time.time(), **body)).usage
+    assert usage.calls == 3 and usage.cached_tokens > 0.95 * usage.prompt_tokens
+
+
+async def test_a_gateway_that_refuses_breakpoints_is_sent_none(llm):
+    refusal = "Unknown parameter: prompt_cache_breakpoint"
+    llm.reply = lambda call: error(400, refusal) if "prompt_cache_breakpoint" in call.text else agree(call)
+    found = await sample(llm, model="gpt-5.6", **request("user", "a", str))
+    assert (len(found.samples), found.flags) == (5, ["prompt_cache_breakpoint_refused"])
+
+
+async def test_no_cache_is_expected_of_anthropics_compatible_endpoint():
+    estimator = Estimator(Settings(openai_base_url="https://api.anthropic.com/v1/"))  # It makes no call.
+    await estimator.add(ResponseEvent(**response("r", model="claude-x", **request("user", "a", str))))
+    usage = estimator.by_plan[None, False].usage
+    assert (usage.calls, usage.cached_tokens) == (7, 0)

@@ -87,6 +87,25 @@ class PrefixCache(Provider):
         return {"prompt_tokens_details": {"cached_tokens": read}}
 
 
+class BreakpointCache(Provider):
+    """OpenAI from GPT-5.6 on: a prefix is cached, and found, only at a breakpoint or at the prompt's end."""
+
+    price = {"input": 1.25, "cached_input": 0.125, "cache_write": 1.5625, "output": 10}
+    refusal = PrefixCache.refusal
+
+    def look_up(self, body):
+        text, prefixes = json.dumps([body.get("response_format"), body.get("tools")]), []
+        for message in body["messages"]:
+            text += "".join(block for block, _ in blocks_of(message)) + "<end>"
+            if "prompt_cache_breakpoint" in json.dumps(message) or message is body["messages"][-1]:
+                prefixes += [text] * (len(text) // 4 >= SHORTEST_CACHED)
+        read = max((len(prefix) // 4 for prefix in prefixes if prefix in self.cache), default=0)
+        return len(text) // 4, read, len(prefixes[-1]) // 4 - read if prefixes else 0, set(prefixes)
+
+    def cache_usage(self, read, written):
+        return {"prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": written}}
+
+
 class MarkCache(Provider):
     """Anthropic: no `n`, and only whole blocks up to a mark are cached. `tool_choice` precedes the turns."""
 

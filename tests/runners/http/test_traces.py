@@ -5,6 +5,7 @@ import gzip
 import json
 import socket
 
+import pytest
 from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
@@ -96,19 +97,17 @@ async def test_on_kafka_everything_reaches_its_topic_and_the_exporter_follows(cl
     assert await cluster.committed("exporter") == 2
 
 
-async def test_while_kafka_is_away_nothing_is_acknowledged_that_could_be_lost(
-    nli_folder, llm, monkeypatch, caplog
-):
+async def test_while_kafka_is_away_nothing_is_acknowledged_that_could_be_lost(nli_folder, llm, monkeypatch):
     monkeypatch.setattr(delivery, "_ACKNOWLEDGE_SECONDS", 0.05)
     monkeypatch.setattr(delivery, "_MAX_WAITING", 1)
-    with socket.create_server(("127.0.0.1", 0)) as silent:
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(ExceptionGroup) as ended:
         bootstrap = f"127.0.0.1:{silent.getsockname()[1]}"
         async with serving(nli_folder, llm, kafka_bootstrap=bootstrap, drain_seconds=0) as http:
-            assert (await http.get("/readyz")).status_code == 503
-            assert (await http.post("/v1/traces", json=export(llm_span(1)))).status_code == 503
-            assert (await http.post("/v1/feedback", json={"id": "r", "correct": True})).status_code == 503
-            assert [(await http.post("/v1/score", json=response("r"))).status_code for _ in "ab"] == [
-                200,
-                503,
+            replies = [
+                await http.get("/readyz"),
+                await http.post("/v1/traces", json=export(llm_span(1))),
+                await http.post("/v1/feedback", json={"id": "r", "correct": True}),
+                *[await http.post("/v1/score", json=response("r")) for _ in "ab"],
             ]
-    assert "1 events were unfinished" in caplog.text
+    assert [reply.status_code for reply in replies] == [503, 503, 503, 200, 503]
+    assert "1 accepted events were unfinished" in str(ended.value.exceptions[0])
