@@ -7,7 +7,6 @@ calls it also fits the confidence of each kind of support, and cross-validates t
 import asyncio
 import json
 import sys
-import time
 import zlib
 from pathlib import Path
 
@@ -15,6 +14,7 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.metrics import roc_auc_score
 
+from benchmarks import usage
 from bsdetector import Settings
 from bsdetector.runners.wiring import open_pipeline
 from bsdetector.scoring.fields.mentions import Support
@@ -30,9 +30,9 @@ FOLDS = 10
 async def score(events, samples):
     """The evidence, the confidence events, and the CPU seconds that a row took on average."""
     async with open_pipeline(Settings(samples=samples, reflections=0)) as pipeline:
-        started = time.process_time()
+        started = usage.cpu_seconds()
         runs = [await pipeline.run(event) for event in events]
-        seconds = (time.process_time() - started) / len(events)
+        seconds = (usage.cpu_seconds() - started) / len(events)
     results = [event for run in runs for event in run if isinstance(event, ConfidenceEvent)]
     return [run[0] for run in runs], results, seconds
 

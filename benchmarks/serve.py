@@ -3,12 +3,14 @@
 python -m benchmarks.serve overhead
 python -m benchmarks.serve deadline FILE    # JSON Lines of response events that have `context`
 python -m benchmarks.serve overload FILE
+python -m benchmarks.serve stalls tests/cases/slow/*
 
-The NLI model comes from the settings. Each row is sent at most once, so that no cache answers for it.
+The NLI model comes from the settings. A row that is sent again is numbered, so that no cache answers for it.
 """
 
 import argparse
 import asyncio
+import itertools
 import json
 import random
 import statistics
@@ -20,8 +22,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import aiohttp
-import psutil
 
+from benchmarks import usage
 from bsdetector import Scorer, Settings
 from tests.support.fake_llm import FakeLlm
 from tests.support.processes import COMMAND, environment
@@ -53,6 +55,7 @@ async def server(llm, *flags):
     try:
         while not (port := json.loads(await process.stderr.readline()).get("port")):
             pass
+        process.port = port
         async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
 
             async def post(event, **params):
@@ -77,22 +80,15 @@ async def overhead(llm, *_):
         "reflections": ["Verdict: A"] * 2,
     }
     direct, served = [], []
-    async with server(llm) as (post, process), Scorer(Settings(openai_base_url=llm.url)) as scorer:
+    async with server(llm) as (post, _), Scorer(Settings(openai_base_url=llm.url)) as scorer:
         await scorer.score(**event)
-        server_cpu, direct_cpu = -sum(psutil.Process(process.pid).cpu_times()[:2]), 0
         for _ in range(_ROUNDS):
-            direct_cpu -= time.thread_time()
             started = time.perf_counter()
             await scorer.score(**event)
             direct.append(time.perf_counter() - started)
-            direct_cpu += time.thread_time()
             answer = await post(event)
             assert answer.body["status"] == "scored"
             served.append(answer.seconds)
-        server_cpu += sum(psutil.Process(process.pid).cpu_times()[:2])
-    print(
-        f"mean CPU ms: {1000 * direct_cpu / _ROUNDS:.2f} in process, {1000 * server_cpu / _ROUNDS:.2f} served"
-    )
     direct_ms, served_ms = (1000 * statistics.median(each) for each in (direct, served))
     print(
         f"median ms: {direct_ms:.2f} in process, {served_ms:.2f} over HTTP, {served_ms - direct_ms:.2f} added"
@@ -117,7 +113,7 @@ async def overload(llm, rows, options):
         started = time.perf_counter()
         finished = await _closed_loop(post, rows, 4, options.seconds / 4)
         capacity = len(finished) / (time.perf_counter() - started)
-        dice, tasks, memory = random.Random(1), [], []
+        dice, tasks, memory = random.Random(1), [], {}
         started = due = time.perf_counter()
         for row in rows:
             due += dice.expovariate(2 * capacity)
@@ -125,7 +121,7 @@ async def overload(llm, rows, options):
                 break
             await asyncio.sleep(due - time.perf_counter())
             tasks.append(asyncio.create_task(post(row, deadline_ms=options.deadline_ms)))
-            memory.append(psutil.Process(process.pid).memory_info().rss >> 20)
+            memory[round((due - started) / options.seconds * 10)] = usage.resident_mb(process.pid)
         seconds = time.perf_counter() - started
         await asyncio.sleep(0.2)
         still_open = sum(not task.done() for task in tasks)
@@ -134,8 +130,24 @@ async def overload(llm, rows, options):
         status = await process.wait()
     print(f"capacity {capacity:.1f}/s; offered {len(answers) / seconds:.1f}/s for {seconds:.0f} s")
     _report(answers, options.deadline_ms)
-    print("RSS in MiB, by quarter:", [memory[(len(memory) - 1) * quarter // 4] for quarter in range(5)])
+    print("MiB with the scoring processes, at each tenth of the time:", list(memory.values()))
     print(f"SIGTERM with {still_open} requests open: all were answered, and the exit status was {status}")
+
+
+async def stalls(llm, rows, options):
+    """Posts 200 short responses with the files' slow records among them, while it times `/healthz`."""
+    endless = SHORT | {"response": f"SELECT {'STRUCT(' * 30}a{')' * 30} FROM t"}
+    slow = [endless, *({"model": "m"} | json.loads(path.read_bytes()) for path in options.files)]
+    async with server(llm) as (post, process), aiohttp.ClientSession() as session:
+        records = iter([*[SHORT] * 20, *slow, *[SHORT] * 180])
+        posting, waits = asyncio.create_task(_closed_loop(post, records, 20, 600)), []
+        while not posting.done():
+            started = time.perf_counter()
+            async with session.get(f"http://127.0.0.1:{process.port}/healthz"):
+                waits.append(time.perf_counter() - started)
+            await asyncio.sleep(0.05)
+    print(dict(Counter((each.status, each.body.get("reason")) for each in posting.result())))
+    print(f"/healthz answered {len(waits)} times, at worst in {1000 * max(waits):.0f} ms")
 
 
 async def _closed_loop(post, rows, callers, seconds, **params):
@@ -162,18 +174,19 @@ def _report(answers, deadline_ms):
 
 
 def _rows(paths):
-    for path in paths:
-        for line in path.read_text("utf-8").splitlines():
-            row = json.loads(line)
-            yield {
-                name: row[name]
-                for name in ("model", "prompt", "messages", "response", "context")
-                if name in row
-            }
+    rows = [json.loads(line) for path in paths for line in path.read_bytes().splitlines()]
+    random.Random(0).shuffle(rows)
+    for number, row in enumerate(itertools.cycle(rows)):
+        event = {
+            name: row[name] for name in ("model", "prompt", "messages", "response", "context") if name in row
+        }
+        if number >= len(rows):
+            event["response"] = f"Answer {number}: {event['response']}"
+        yield event
 
 
 def main():
-    benchmarks = {each.__name__: each for each in (overhead, deadline, overload)}
+    benchmarks = {each.__name__: each for each in (overhead, deadline, overload, stalls)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("files", nargs="*", type=Path)

@@ -7,9 +7,9 @@ no LLM is called.
 import argparse
 import asyncio
 import random
-import time
 from pathlib import Path
 
+from benchmarks import usage
 from bsdetector import Settings
 from bsdetector.runners.wiring import open_pipeline
 from bsdetector_schemas import ResponseEvent
@@ -23,10 +23,10 @@ async def cpu_seconds(events: list[ResponseEvent]) -> float:
     )
     async with open_pipeline(settings) as pipeline:
         await pipeline.score(events[0])
-        started = time.process_time()
+        started = usage.cpu_seconds()
         for event in events[1:]:
             await pipeline.score(event)
-        return (time.process_time() - started) / len(events[1:])
+        return (usage.cpu_seconds() - started) / len(events[1:])
 
 
 def main() -> None:

@@ -72,7 +72,7 @@ exporter:
 settings:
   # Where the image has its exported models.
   nli_model: /opt/bsdetector/model
-  checker_model: /opt/bsdetector/model/checker
+  # checker_model names another checker than the one in the image.
 
 # Each stage also takes `settings` and every key of `pod`, which add to the common ones.
 # `autoscaling` needs KEDA; `lag` is the backlog that one replica should have.

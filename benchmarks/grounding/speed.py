@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from benchmarks import usage
 from bsdetector import Scorer, Settings
 
 PEER = "answerdotai/ModernBERT-base"
@@ -33,6 +34,8 @@ async def time_ours(runs: list[list[Row]], settings: Settings) -> list[float]:
                 *(scorer.score(row["prompt"], row["response"], context=row["context"]) for row in rows)
             )
             seconds.append(time.perf_counter() - started)
+        peak, total = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10, usage.resident_mb()
+        print(f"peak memory {peak} MB; now {total} MB with the scoring processes")
     return seconds
 
 
@@ -77,7 +80,6 @@ def main() -> None:
     longer = [with_ten_times_the_context(row, contexts, draw) for row in rows]
     settings = Settings(samples=0, reflections=0, nli_threads=arguments.threads, nli_device="cpu")
     ours, ours_longer = asyncio.run(time_ours([rows, longer], settings))
-    print(f"peak memory before PyTorch: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB")
     peer = time_peer(rows, arguments.threads)
     print(
         f"{ours / len(rows):.2f} s a row, the peer {peer / len(rows):.2f} s: {peer / ours:.2f} times as fast"

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import psutil
-
+from benchmarks import usage
 from tests.support.cluster import Cluster, response
 from tests.support.fake_llm import FakeLlm
 from tests.support.processes import WorkerProcess
@@ -57,15 +56,14 @@ async def send_many(cluster: Cluster, records: list[dict[str, Any]], kind: str =
 
 async def finished(worker: WorkerProcess, stage: str, count: int) -> float:
     """Wait until a stage has finished so many records; gives the most MB that was resident meanwhile."""
-    process, peak = psutil.Process(worker.process.pid), 0
+    peak = 0
     while True:
-        peak = max(peak, process.memory_info().rss)
+        peak = max(peak, usage.resident_mb(worker.process.pid))
         if await asyncio.to_thread(worker.metric, "bsdetector_records_total", stage=stage) >= count:
-            return peak / 1e6
+            return peak
         await asyncio.sleep(0.5)
 
 
 def cpu_seconds(worker: WorkerProcess) -> float:
     """The CPU time that a worker has used."""
-    times = psutil.Process(worker.process.pid).cpu_times()
-    return float(times.user + times.system)
+    return usage.cpu_seconds(worker.process.pid)

@@ -48,6 +48,7 @@ def test_grounding_needs_no_nli_model_and_a_plan_can_name_the_checker(offline, c
         assert result["alert"] and result["versions"]["checker"].startswith("bsdetector-checker-")
 
 
+@pytest.mark.long
 def test_one_exported_folder_serves_for_both_models(offline, tmp_path):
     folder = tmp_path / "models"
     done = run("export", "--nli-model", SMALL_NLI_MODEL, "-o", folder, **environment({"nli_device": "cpu"}))

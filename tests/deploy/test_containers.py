@@ -33,7 +33,6 @@ def test_the_image_the_chart_and_compose_agree():
     image = dict(re.findall(r"(BSDETECTOR_\w+)=(\S+)", DOCKERFILE))
     values = yaml.safe_load((CHART / "values.yaml").read_text())
     assert values["settings"]["nli_model"] == image["BSDETECTOR_NLI_MODEL"]
-    assert values["settings"]["checker_model"] == image["BSDETECTOR_CHECKER_MODEL"]
     assert image["BSDETECTOR_CHECKER_MODEL"] == f"{image['BSDETECTOR_NLI_MODEL']}/{CHECKER_FOLDER}"
     assert DOCKERFILE.count(f"--checker-model {Settings().checker_model} ") == 2
     assert DOCKERFILE.count(f"/build/model {image['BSDETECTOR_NLI_MODEL']}\n") == 2

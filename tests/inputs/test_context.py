@@ -95,7 +95,7 @@ def test_a_map_takes_any_context_or_hides_it():
         (repr([ONE, TWO]), [ONE, TWO]),
         (f'["{ONE}"]', [ONE]),
         (f"[1] {ONE}", [f"[1] {ONE}"]),
-        ("{'name': 'Oslo', 'is': 'the capital'}", ["{'name': 'Oslo', 'is': 'the capital'}"]),
+        ("{'name': 'Oslo', 'is': 'the capital'}", ['{"name": "Oslo", "is": "the capital"}']),
         (repr(["word " * 50_000]), ["word " * 50_000]),
         ("30 days", ["30 days"]),
         (repr([{"text": ONE}, {"price": 3}]), [ONE, '{"price": 3}']),

@@ -135,6 +135,7 @@ def test_cells_that_hold_data(read):
         "gold": ["x", "it's"],
         "labels": {"app": "atlas"},
         "correct": True,
+        "timestamp": "1/2/2026 9:00",
         "your_note": "[1]",
     }
     assert empty.data == {"prompt": "p", "response": ""}

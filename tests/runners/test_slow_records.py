@@ -8,7 +8,7 @@ from tests.support.cluster import response
 from tests.support.serving import serving
 from tests.support.waiting import until
 
-SETTINGS = {"samples": 1, "reflections": 0, "record_seconds": 2}
+SETTINGS = {"samples": 1, "reflections": 0, "record_seconds": 1}
 ENDLESS = response("endless", response=f"SELECT {'STRUCT(' * 30}a{')' * 30} FROM t")
 SLOW = [
     {"id": path.stem, "model": "m", **json.loads(path.read_text())}

@@ -34,8 +34,13 @@ def test_a_part_that_two_signals_scored_is_listed_once():
     def claim(start, confidence, evidence=None):
         return ScoredPart(kind="claim", start=start, end=start + 5, confidence=confidence, evidence=evidence)
 
-    fused = fuse_parts([claim(9, 0.3), claim(0, 0.9, "a sample"), claim(0, 0.4, "a passage")])
-    assert fused == [claim(0, 0.6, "a passage"), claim(9, 0.3)]
+    fused = fuse_parts(
+        {
+            "consistency": [claim(9, 0.3), claim(0, 0.4, "a sample"), claim(20, 1)],
+            "grounding": [claim(0, 0.9, "a passage"), claim(20, 0.25)],
+        }
+    )
+    assert fused == [claim(0, 0.6, "a passage"), claim(9, 0.3), claim(20, 0.25)]
 
 
 def test_the_formula_worked_by_hand():

@@ -38,13 +38,13 @@ def json_error(error: Exception, start: int = 0) -> FormatError:
     return FormatError("invalid_json", "a number has more than 4,300 digits")
 
 
-def parse_json(source: bytes | str, most: int = MAX_RECORD_BYTES) -> Any:
+def parse_json(source: bytes | str, most: int | None = None) -> Any:
     """The value of a JSON text, with no lone surrogate in it. Raises only `FormatError`.
 
     Half an emoji becomes U+FFFD, and `NaN` and `Infinity` become null. A byte-order mark and control
     characters in strings are accepted.
     """
-    if len(source) > most:
+    if len(source) > (most or MAX_RECORD_BYTES):
         raise too_large()
     try:
         return from_json(source, allow_inf_nan=False)

@@ -6,7 +6,7 @@ from typing import Any
 from bsdetector.inputs.errors import FormatError
 from bsdetector.inputs.events import check_version, response_event, tombstone, unframed
 from bsdetector.inputs.field_map import apply_field_map, mapped_context, normalise_names
-from bsdetector.inputs.json_values import MAX_RECORD_BYTES, Object, as_objects, embedded_json, parse_json
+from bsdetector.inputs.json_values import Object, as_objects, embedded_json, parse_json
 from bsdetector.inputs.own_calls import has_our_agent
 from bsdetector.inputs.providers.calls import call_body, call_fields, is_reply, is_request
 from bsdetector.inputs.providers.chat import answer_call, message_answer
@@ -21,6 +21,7 @@ from bsdetector.inputs.providers.responses import add_input
 from bsdetector.inputs.providers.spans import span_outcomes
 from bsdetector.inputs.providers.tools import tool_fields
 from bsdetector.inputs.reading import Outcome, Reading, Results, Skip
+from bsdetector.inputs.times import time_problem
 from bsdetector.inputs.traces import Parsed, joined_batches, joined_traces
 from bsdetector_schemas import ResponseEvent
 
@@ -104,7 +105,7 @@ def prepared_outcomes(record: Object, fallback_id: str, field_map: Mapping[str, 
         return [error]
 
 
-def _decode(value: bytes | None, most: int = MAX_RECORD_BYTES) -> Any:
+def _decode(value: bytes | None, most: int | None = None) -> Any:
     if value is None:
         raise tombstone()
     try:
@@ -130,9 +131,18 @@ def _outcomes(value: Any, fallback_id: str, field_map: Mapping[str, str]) -> Ite
     )
     for number, (place, record) in enumerate(prepared_records(objects, field_map), 1):
         name = f"{fallback_id}-{number}" if is_batch or number > 1 else fallback_id
+        if isinstance(record, dict):
+            record = _unless_mistimed(record)
         outcomes = [record] if isinstance(record, FormatError) else prepared_outcomes(record, name, field_map)
         for each in outcomes:
             yield each.within(f"item {place}") if is_batch and isinstance(each, FormatError) else each
+
+
+def _unless_mistimed(record: Object) -> Object | FormatError:
+    """Whoever sends our own event is told of a bad time. A log or a file is scored with a flag instead."""
+    is_ours = _has_question(record) and not (STEP in record or is_litellm(record) or _is_flat_call(record))
+    problem = is_ours and record.get("timestamp") and time_problem(record["timestamp"])
+    return FormatError("invalid_event", problem) if problem else record
 
 
 def _is_native(record: Object) -> bool:

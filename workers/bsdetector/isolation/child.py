@@ -5,17 +5,20 @@ import os
 import pickle
 import signal
 import sys
+import threading
+import time
 import traceback
 from typing import Any
 
 _LAST_RESORT = 30
-"""A call whose parent has died ends itself after this many times its limit, by the wall clock."""
+"""A call that lets no thread see its parent's death ends after this many times its limit, by the clock."""
 
 
 def main() -> None:
     """Serves until the parent closes the pipe. Only the parent stops it, so that a drain can finish."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     outcomes = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     while True:
@@ -28,6 +31,12 @@ def main() -> None:
             outcomes.flush()
         except (EOFError, OSError, pickle.UnpicklingError):
             os._exit(0)
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(0)
 
 
 def _outcome(call: bytes) -> bytes:

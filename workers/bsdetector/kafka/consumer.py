@@ -158,7 +158,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
             commit = commits.get(position)
             last = (commit.offset, commit.metadata or "") if commit and commit.offset >= 0 else None
             start = last
-            if (before := self._released.get(position)) and before.committed == last:
+            if (before := self._released.get(position)) and (before.committed == last or before.is_new):
                 # If our last commit failed and nobody has made one since, we know better than the broker.
                 start = before.offsets.checkpoint() or last
             if start and start != last:
@@ -201,7 +201,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         """Our place in a deleted topic would pass over the first records of the one that replaces it."""
         for partitions in (self._in_flight.partitions, self._released):
             # The old records that still run finish on the old objects, so they stand for no new ones.
-            partitions |= {position: Partition(Offsets(0), None) for position in partitions}
+            partitions |= {position: Partition(Offsets(0), None, is_new=True) for position in partitions}
         self._rewind()
 
     async def _release(self) -> None:
@@ -232,7 +232,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
                         {position: self._as_commit(*point) for position, point in due.items()}
                     )
                 for position, point in due.items():
-                    partitions[position].committed = point
+                    partitions[position].committed, partitions[position].is_new = point, False
         except errors.OffsetMetadataTooLargeError:
             self._with_metadata = False
             await self._commit()

@@ -21,6 +21,8 @@ class Partition:
 
     offsets: Offsets
     committed: tuple[int, str] | None
+    is_new: bool = False
+    """Its topic was made anew, so a commit at the broker may be one for the old topic."""
     running: int = 0
     moved_at: float = field(default_factory=time.monotonic)
     """When it last made progress, or had a reason not to."""

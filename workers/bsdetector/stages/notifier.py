@@ -1,6 +1,7 @@
 """The notifier: posts each alert to the webhook that its model or labels choose."""
 
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Self
 
 from bsdetector.errors import BsdetectorError
@@ -25,12 +26,12 @@ class Notifier:
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
         if not settings.has_webhook:
             raise BsdetectorError("the notifier has nowhere to post: set BSDETECTOR_WEBHOOK_URL")
-        self._settings = settings
         self._routes = settings.webhooks
         self._default = Webhook(url=settings.webhook_url) if settings.webhook_url else None
         # Selectors that name the same webhook share its sender, and so its limit on posts.
         webhooks = filter(None, [self._default, *self._routes.values()])
-        self._senders = {webhook: Sender(webhook, settings, metrics) for webhook in webhooks}
+        mask = None if settings.redact is False else partial(redacted, settings=settings)
+        self._senders = {webhook: Sender(webhook, settings, metrics, mask) for webhook in webhooks}
         self._unrouted = metrics.webhook_alerts.labels("unrouted")
         self._stack = AsyncExitStack()
 
@@ -44,8 +45,7 @@ class Notifier:
 
     async def __call__(self, event: AlertEvent) -> list[Event]:
         if webhook := pick(self._routes, event, self._default):
-            shown = event if self._settings.redact is False else await redacted(event, self._settings)
-            await self._senders[webhook].send(shown)
+            await self._senders[webhook].send(event)
         else:
             self._unrouted.inc()
         return []

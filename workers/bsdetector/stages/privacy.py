@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from bsdetector.isolation import OverLimit, isolated
+from bsdetector.errors import BsdetectorError
+from bsdetector.isolation import isolated
 from bsdetector.scoring.redaction import masked_data
 from bsdetector.settings.scoring import ScoringSettings
 from bsdetector_schemas import AlertEvent, ConfidenceEvent
@@ -39,10 +40,10 @@ async def as_published(event: Result, settings: ScoringSettings) -> Result:
 
 
 async def redacted(event: Result, settings: ScoringSettings) -> Result:
-    """The event with its texts and labels masked. It loses them if that takes more than the limits."""
+    """The event with its texts and labels masked. It loses them if that cannot be done."""
     try:
         return await isolated(settings, _masked, event)
-    except OverLimit:
+    except BsdetectorError:
         return with_nothing_to_mask(event)
 
 

@@ -17,6 +17,7 @@ from bsdetector.inputs.providers.chat import completion_answer, join_chunks, mes
 from bsdetector.inputs.providers.conversation import Conversation
 from bsdetector.inputs.providers.parts import content_parts
 from bsdetector.inputs.providers.responses import add_input, note_stored_context, output_answer
+from bsdetector.inputs.providers.sdk import has_weak_id
 from bsdetector.inputs.providers.tools import tool_fields
 from bsdetector.inputs.times import time_problem
 
@@ -87,11 +88,6 @@ def call_fields(record: Object, request: Object, reply: Any) -> Object:
         **answer,
         **pick(record, *_BESIDE_THE_CALL),
     }
-
-
-def has_weak_id(reply: Object) -> bool:
-    """Ollama draws a reply's id from a thousand, so subscribers would drop results as duplicates."""
-    return reply.get("system_fingerprint") == "fp_ollama"
 
 
 def scalar_labels(metadata: Any) -> Object:

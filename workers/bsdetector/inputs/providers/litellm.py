@@ -16,10 +16,10 @@ from bsdetector.inputs.providers.calls import (
     call_body,
     call_fields,
     first_time,
-    has_weak_id,
     scalar_labels,
     tag_labels,
 )
+from bsdetector.inputs.providers.sdk import has_weak_id
 from bsdetector.inputs.reading import Skip
 
 _CHAT_CALLS = ("completion", "text_completion", "responses", "anthropic_messages")

@@ -10,7 +10,6 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter
 
 from bsdetector.inputs.json_values import Object, as_object
-from bsdetector.inputs.providers.calls import has_weak_id
 
 # What it takes to ask again, or to know that one cannot. Headers, which may hold keys, stay behind.
 _KEPT = (
@@ -55,3 +54,8 @@ def _schema_format(kind: type) -> Object:
     """What `parse` asks of the model, given a class."""
     schema = TypeAdapter(kind).json_schema()
     return {"type": "json_schema", "json_schema": {"name": kind.__name__, "schema": schema}}
+
+
+def has_weak_id(reply: Object) -> bool:
+    """Ollama draws a reply's id from a thousand, so subscribers would drop results as duplicates."""
+    return reply.get("system_fingerprint") == "fp_ollama"

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import logging
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import urlsplit
@@ -14,6 +15,7 @@ from bsdetector.backoff import backoff
 from bsdetector.outputs.metrics import Metrics
 from bsdetector.outputs.webhook import plain, slack
 from bsdetector.outputs.webhook.client import PostFailed, WebhookClient
+from bsdetector.outputs.webhook.digest import least_confident
 from bsdetector.outputs.webhook.pacing import TokenBucket
 from bsdetector.settings.notifier import NotifierSettings, Webhook
 from bsdetector_schemas import AlertEvent
@@ -23,6 +25,9 @@ log = logging.getLogger(__name__)
 _SLACK_HOSTS = ("hooks.slack.com", "hooks.slack-gov.com")
 _REMEMBERED_ALERTS = 100_000
 _LONGEST_RETRY = 30
+
+Mask = Callable[[AlertEvent], Awaitable[AlertEvent]]
+"""Gives an alert as a post may show it."""
 
 
 @dataclass
@@ -38,7 +43,10 @@ class _Pending:
 class Sender:
     """The posts to one webhook, with their own rate limit and retries. Use it with `async with`."""
 
-    def __init__(self, webhook: Webhook, settings: NotifierSettings, metrics: Metrics) -> None:
+    def __init__(
+        self, webhook: Webhook, settings: NotifierSettings, metrics: Metrics, mask: Mask | None
+    ) -> None:
+        self._mask = mask
         at_slack = urlsplit(webhook.url.get_secret_value()).hostname in _SLACK_HOSTS
         form = webhook.format or settings.webhook_format
         for_slack = at_slack if form == "auto" else form == "slack"
@@ -123,6 +131,9 @@ class Sender:
         """One alert that the webhook will not take must not hold up all later ones."""
         alerts = [pending.alert for pending in batch]
         post_id = "msg_" + hashlib.sha256(b"".join(pending.key for pending in batch)).hexdigest()[:32]
+        if self._mask:  # A post shows the text of the least confident alone.
+            masked = {id(alert): await self._mask(alert) for alert in least_confident(alerts)}
+            alerts = [masked.get(id(alert), alert) for alert in alerts]
         try:
             await self._post(post_id, self._message(alerts))
         except PostFailed as failure:

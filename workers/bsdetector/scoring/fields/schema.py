@@ -3,19 +3,13 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
-from pydantic_core import SchemaValidator, core_schema
+from pydantic_core import SchemaError, SchemaValidator, core_schema
 
-_MOST_STEPS = 5000
 _MOST_REFERENCES = 8
-# These run a backtracking regular expression on the model's text, or take quadratic time.
-_UNCHECKED = {"patternProperties", "unevaluatedProperties", "unevaluatedItems", "uniqueItems"}
-
-_steps: ContextVar[Iterator[int]] = ContextVar("steps")
 
 
 @dataclass(frozen=True)
@@ -64,9 +58,8 @@ def violations(arguments: Any, schema: Schema) -> list[tuple[str | int, ...]]:
     """
     from referencing import Registry
 
-    _steps.set(iter(range(_MOST_STEPS)))
     try:
-        # A schema that names its draft would be handed to that draft's own validator, which has no bounds.
+        # A schema that names its draft would go to that draft's validator, which stops at a bad keyword.
         plain = json.loads(json.dumps(schema.root), object_hook=_without_draft)
         errors = _validator()(plain, registry=Registry()).iter_errors(arguments)
         return [tuple(error.absolute_path) for error in errors]
@@ -79,28 +72,34 @@ def _validator() -> Any:
     from jsonschema import Draft202012Validator, validators
 
     checks = dict(Draft202012Validator.VALIDATORS) | {"pattern": _pattern}
-    bounded = {name: _bounded(check) for name, check in checks.items() if name not in _UNCHECKED}
-    return validators.create(Draft202012Validator.META_SCHEMA, bounded)
+    lenient = {name: _lenient(check) for name, check in checks.items()}
+    return validators.create(Draft202012Validator.META_SCHEMA, lenient)
 
 
-def _bounded(check: Callable[..., Any]) -> Callable[..., Iterator[Any]]:
-    """The check of one keyword, which finds nothing once the steps are spent or if it is malformed."""
+def _lenient(check: Callable[..., Any]) -> Callable[..., Iterator[Any]]:
+    """The check of one keyword, which finds nothing if the keyword is malformed."""
 
-    def run(validator: Any, value: Any, instance: Any, keywords: Any) -> Iterator[Any]:
-        if next(_steps.get(), None) is not None and "patternProperties" not in keywords:
-            with suppress(Exception):
-                yield from check(validator, value, instance, keywords) or ()
+    def run(*arguments: Any) -> Iterator[Any]:
+        with suppress(Exception):
+            yield from check(*arguments) or ()
 
     return run
 
 
 def _pattern(_: Any, pattern: str, instance: Any, __: Any) -> Iterator[Exception]:
-    """Uses pydantic's regular expressions, which take linear time."""
     from jsonschema import ValidationError
 
-    matcher = SchemaValidator(core_schema.str_schema(pattern=pattern))
-    if isinstance(instance, str) and not matcher.isinstance_python(instance):
+    if isinstance(instance, str) and not _matcher(pattern).isinstance_python(instance):
         yield ValidationError("it does not match the pattern")
+
+
+@lru_cache(maxsize=64)
+def _matcher(pattern: str) -> SchemaValidator:
+    """Rust's expressions take linear time, and know Unicode's classes. Only Python's can look around."""
+    try:
+        return SchemaValidator(core_schema.str_schema(pattern=pattern))
+    except SchemaError:
+        return SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="python-re"))
 
 
 def _without_draft(keywords: dict[str, Any]) -> dict[str, Any]:
