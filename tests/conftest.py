@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bsdetector.kafka.local import LocalKafka
+from bsdetector.demo.broker import LocalKafka
 from bsdetector.settings import Settings
 from nli_onnx import DEFAULT_CHECKER, Batcher, Check, Checker, Engine, resolve_checker, resolve_model
 from tests.support.cluster import Cluster

@@ -13,9 +13,9 @@ from random import Random
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from bsdetector.pipeline.thresholds import DEFAULT_THRESHOLDS
 from bsdetector.scoring.signals.grounding import features
 from bsdetector.settings import Settings
-from bsdetector.stages.thresholds import DEFAULT_THRESHOLDS
 from nli_onnx import DEFAULT_CHECKER, Check, Checker, resolve_checker
 from training.examples import Response, is_held_out, read_groups
 from training.mixture import find

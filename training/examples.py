@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bsdetector.evidence.context import conversation_of
+from bsdetector.pipeline.context import conversation_of
 from bsdetector_schemas import ResponseEvent
 from nli_onnx.checker.premises import Passage
 from nli_onnx.checker.windows import Check, Place, cut

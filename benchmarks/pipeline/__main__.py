@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.pipeline import fairness, latency, memory, nli, sampler
 from benchmarks.pipeline.rig import Rig
-from bsdetector.kafka.local import LocalKafka
+from bsdetector.demo.broker import LocalKafka
 from bsdetector.settings import load_settings
 from tests.support.fake_llm import FakeLlm
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from benchmarks.pipeline.rig import Rig, cpu_seconds, finished, send_many
 from bsdetector.inputs import read_rows, row_events
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.sampler import Sampler
 from bsdetector.runners.wiring import open_nli
 from bsdetector.settings import Settings
-from bsdetector.stages.sampler import Sampler
 from bsdetector_schemas import EvidenceEvent, ResponseEvent
 
 

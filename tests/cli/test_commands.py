@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from bsdetector.demo.broker.ports import free_ports
 from bsdetector.demo.run import RESPONSES
-from bsdetector.kafka.local.ports import free_ports
 from tests.conftest import SMALL_NLI_MODEL
 from tests.support.cluster import response
 from tests.support.fake_llm import error

@@ -58,7 +58,7 @@ def check_the_full_package(full, venv, nli_folder, tmp_path):
         "import bsdetector_client, bsdetector.client; from bsdetector.kafka.producer import Producer",
     )
     run(UV, "pip", "uninstall", "--python", python, "bsdetector-client")
-    run(python, "-c", "import bsdetector.client, bsdetector.runners.http.server")
+    run(python, "-c", "import bsdetector.client, bsdetector.http.server")
     options = ["--samples", "2", "--reflections", "0", "--nli-model", nli_folder, "--output", "out.jsonl"]
     run(venv / "bin/bsdetector", "score", "-", *options, input=json.dumps(ROW))
     result = json.loads((tmp_path / "out.jsonl").read_text())

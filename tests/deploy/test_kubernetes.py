@@ -10,7 +10,7 @@ from copy import deepcopy
 import pytest
 import trustme
 
-from bsdetector.kafka.local.ports import free_ports
+from bsdetector.demo.broker.ports import free_ports
 from tests.support.chart import CHART, VALUE_SETS
 from tests.support.tools import run, running, tool
 from tests.support.waiting import until

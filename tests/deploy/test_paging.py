@@ -13,7 +13,7 @@ import aiohttp
 import pytest
 import standardwebhooks
 
-from bsdetector.kafka.local.ports import free_ports
+from bsdetector.demo.broker.ports import free_ports
 from tests.support.chart import pods, render, variables
 from tests.support.cluster import Cluster, response
 from tests.support.monitoring import RULES, panel_queries

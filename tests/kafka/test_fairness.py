@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from bsdetector.kafka.runner import Worker, run_on_kafka
 from bsdetector.outputs.health import Health
 from bsdetector.outputs.metrics import Metrics
-from bsdetector.stages.escalation import escalated
+from bsdetector.pipeline.escalation import escalated
 from bsdetector_schemas import ResponseEvent
 from tests.support.cluster import response
 from tests.support.waiting import until

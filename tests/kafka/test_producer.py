@@ -14,9 +14,9 @@ import pytest
 from aiohttp import web
 from pydantic import BaseModel
 
+from bsdetector.demo.broker import LocalKafka
 from bsdetector.errors import BsdetectorError
 from bsdetector.inputs import parse_record
-from bsdetector.kafka.local import LocalKafka
 from bsdetector.kafka.producer import Producer
 from bsdetector.settings import Settings
 from tests.support.cluster import Cluster

@@ -8,8 +8,8 @@ import pytest
 from aiokafka import AIOKafkaConsumer
 from aiokafka.errors import CommitFailedError
 
+from bsdetector.demo.broker.ports import free_ports
 from bsdetector.errors import BsdetectorError
-from bsdetector.kafka.local.ports import free_ports
 from bsdetector.kafka.runner import Worker, run_on_kafka
 from bsdetector.outputs.health import Health
 from bsdetector.outputs.metrics import Metrics

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from bsdetector.cli.dry_run import show_estimate
-from bsdetector.evidence import collector
 from bsdetector.llm.estimate import Estimator
+from bsdetector.pipeline import collector
 from bsdetector.settings import Settings
 from bsdetector_schemas import ResponseEvent, Usage
 from tests.support.billing import BreakpointCache, MarkCache, PrefixCache, long_text, marked

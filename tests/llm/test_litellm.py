@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from bsdetector.evidence.failures import Down
-from bsdetector.kafka.local.ports import free_ports
+from bsdetector.demo.broker.ports import free_ports
+from bsdetector.pipeline.failures import Down
 from tests.support.billing import long_text
 from tests.support.cluster import response
 from tests.support.sampling import sample

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import snapshot_download
 
-from bsdetector.kafka.local.ports import free_ports
+from bsdetector.demo.broker.ports import free_ports
 from tests.support.cluster import response
 from tests.support.servers import listening
 from tests.support.waiting import until

@@ -9,8 +9,8 @@ import pytest
 from aiohttp import web
 
 from bsdetector.backoff import retry_after
-from bsdetector.evidence.failures import Down
 from bsdetector.llm.faults import classify
+from bsdetector.pipeline.failures import Down
 from bsdetector_schemas import EvidenceEvent, RetryEvent
 from tests.support.fake_llm import agree, error
 from tests.support.sampling import sample, sampling

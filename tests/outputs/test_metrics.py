@@ -2,8 +2,8 @@ from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.escalation import escalated
 from bsdetector.settings.worker import WorkerSettings
-from bsdetector.stages.escalation import escalated
 from bsdetector_schemas import ConfidenceEvent, ResponseEvent, Usage
 from tests.support.webhook import alert
 

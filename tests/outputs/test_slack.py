@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bsdetector.outputs.webhook import plain, slack
-from bsdetector.stages.privacy import without_text
+from bsdetector.pipeline.privacy import without_text
 from bsdetector_schemas import BestAnswer, Comparison, ScoredPart
 from tests.support.webhook import alert
 

@@ -20,7 +20,7 @@ from surface import surface
 
 from bsdetector import Settings
 from bsdetector.kafka.offsets import Offsets
-from bsdetector.stages.notifier import Notifier
+from bsdetector.pipeline.notifier import Notifier
 from bsdetector.topology import ROUTES
 from bsdetector_schemas import AlertEvent, ResponseEvent
 from nli_onnx import resolve_model

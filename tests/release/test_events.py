@@ -9,8 +9,8 @@ import pytest
 
 from bsdetector import Settings
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.notifier import Notifier
 from bsdetector.runners.wiring import open_pipeline
-from bsdetector.stages.notifier import Notifier
 from bsdetector.topology import ROUTES
 from bsdetector_schemas import AlertEvent, ConfidenceEvent, ResponseEvent, ScoredEvent
 from tests.release.fixtures import RELEASE, holds, lines_of

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from bsdetector import Settings
 from bsdetector.cli.main import app
 from bsdetector.kafka.offsets import Offsets
-from bsdetector.stages.combiner import Combiner
+from bsdetector.pipeline.combiner import Combiner
 from bsdetector_schemas import ConfidenceEvent, ScoredEvent
 from nli_onnx import Engine
 from tests.release.fixtures import RELEASE, holds, lines_of

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Union, get_args, get_origin
 import pytest
 from pydantic import BaseModel
 
-from bsdetector.stages.privacy import without_text
+from bsdetector.pipeline.privacy import without_text
 from bsdetector_schemas import AlertEvent, ConfidenceEvent
 
 # The strings that never hold a prompt or an answer: names, codes and the user's own tags.

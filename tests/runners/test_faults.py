@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bsdetector.kafka.local import LocalKafka
+from bsdetector.demo.broker import LocalKafka
 from tests.support.cluster import Cluster, response
 from tests.support.fake_llm import error
 from tests.support.waiting import until

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
+from bsdetector.pipeline.combiner import Combiner
+from bsdetector.pipeline.sampler import Sampler
 from bsdetector.settings import Settings
-from bsdetector.stages.combiner import Combiner
-from bsdetector.stages.sampler import Sampler
 from bsdetector_schemas import EvidenceEvent, ResponseEvent
 from nli_onnx import Check
 from tests.support.cases import cases

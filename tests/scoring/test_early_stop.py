@@ -4,14 +4,16 @@ from hypothesis import strategies as st
 
 from bsdetector.scoring.early_stop import samples_to_request
 from bsdetector.scoring.plan import Plan
-from bsdetector.scoring.signals.base import Subject
+from bsdetector.scoring.signals.base import ParsedResponse
 from bsdetector.settings.scoring import ScoringSettings
 from tests.support.scoring import FixedNli, evidence, run_stages
 
 
 def request(answers, verdicts=(), threshold=0.5, k=5, **options):
-    subject = Subject(evidence("How many?", "7", answers, verdicts), Plan.of(ScoringSettings(**options)))
-    return samples_to_request(subject, k, threshold)
+    parsed = ParsedResponse(
+        evidence("How many?", "7", answers, verdicts), Plan.of(ScoringSettings(**options))
+    )
+    return samples_to_request(parsed, k, threshold)
 
 
 @pytest.mark.parametrize(

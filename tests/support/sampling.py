@@ -4,8 +4,8 @@ from contextlib import asynccontextmanager
 
 from bsdetector.llm.client import HttpLlm
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.sampler import Sampler
 from bsdetector.settings import Settings
-from bsdetector.stages.sampler import Sampler
 from bsdetector_schemas import ResponseEvent
 from tests.support.cluster import response
 

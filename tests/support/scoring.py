@@ -1,12 +1,12 @@
 """Evidence for the two scoring stages, and models with a fixed view, for sums done by hand."""
 
+from bsdetector.pipeline.combiner import Combiner
+from bsdetector.pipeline.nli import NliStage
+from bsdetector.pipeline.sampler import Sampler
 from bsdetector.runners.in_process import Pipeline
 from bsdetector.scoring.replies.answers import final_answer
 from bsdetector.settings import Settings
 from bsdetector.settings.scoring import ScoringSettings
-from bsdetector.stages.combiner import Combiner
-from bsdetector.stages.nli import NliStage
-from bsdetector.stages.sampler import Sampler
 from bsdetector_schemas import AlertEvent, ConfidenceEvent, EvidenceEvent, Reflection, Reply, ResponseEvent
 from nli_onnx import Check, Finding, Judgement
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import trustme
 from cryptography.hazmat.primitives import serialization
 
-from bsdetector.kafka.local import LocalKafka
-from bsdetector.kafka.local.ports import HOST, free_ports
+from bsdetector.demo.broker import LocalKafka
+from bsdetector.demo.broker.ports import HOST, free_ports
 
 USER = "scorer"
 PASSWORD = "correct-horse-battery"

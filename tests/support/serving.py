@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
-from bsdetector.runners.http.server import open_server
+from bsdetector.http.server import open_server
 from bsdetector.settings import Settings
 
 TRACE_ID = "0af7651916cd43dd8448eb211c80319c"

@@ -4,8 +4,8 @@ import json
 from functools import cache
 
 from bsdetector import Settings
-from bsdetector.stages.combiner import Combiner
-from bsdetector.stages.sampler import Sampler
+from bsdetector.pipeline.combiner import Combiner
+from bsdetector.pipeline.sampler import Sampler
 from bsdetector_schemas import ConfidenceEvent, ResponseEvent
 from tests.support.scoring import nli_stage
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from bsdetector.evidence.context import MOST_CHARACTERS
+from bsdetector.pipeline.context import MOST_CHARACTERS
 from bsdetector.scoring.calibration import Calibration, Guarantee
 from bsdetector.scoring.claims import MOST_CLAIMS
 from bsdetector.scoring.plan import REVISIONS

@@ -8,8 +8,8 @@ from bsdetector.cli.display import note, progress
 from bsdetector.evaluation.journal import Journal
 from bsdetector.evaluation.labels import Complain
 from bsdetector.evaluation.sampling import Metered
-from bsdetector.evidence.failures import NoEndpoint
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.failures import NoEndpoint
 from bsdetector.runners.in_process import map_in_order
 from bsdetector.runners.wiring import open_llm
 from bsdetector.settings import Settings

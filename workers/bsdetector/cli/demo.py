@@ -34,7 +34,7 @@ def demo(
     )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     from bsdetector.demo import run as pipeline
-    from bsdetector.kafka.local import KafkaUnavailable
+    from bsdetector.demo.broker import KafkaUnavailable
     from bsdetector.runners.wiring import load_models
 
     with status() as say:

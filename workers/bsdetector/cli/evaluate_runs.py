@@ -16,11 +16,11 @@ from bsdetector.evaluation.outcomes import Outcome
 from bsdetector.evaluation.results import holds_results
 from bsdetector.evaluation.sampling import plan_of
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.combiner import Combiner
+from bsdetector.pipeline.privacy import without_text
 from bsdetector.runners.in_process import Pipeline
 from bsdetector.runners.wiring import check_llm, open_nli
 from bsdetector.settings import Settings
-from bsdetector.stages.combiner import Combiner
-from bsdetector.stages.privacy import without_text
 from bsdetector_schemas import Usage
 
 

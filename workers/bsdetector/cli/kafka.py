@@ -11,7 +11,7 @@ from bsdetector.cli.display import err, status
 from bsdetector.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from bsdetector.kafka.local import LocalKafka
+    from bsdetector.demo.broker import LocalKafka
 
 
 def kafka(port: Annotated[int, Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 9092) -> None:
@@ -25,7 +25,7 @@ def kafka(port: Annotated[int, Option(min=1, max=65535, help="The port on 127.0.
 @contextmanager
 def local_kafka(settings: Settings, port: int | None = None) -> Iterator["LocalKafka"]:
     """A running broker, started with progress on show."""
-    from bsdetector.kafka.local import LocalKafka
+    from bsdetector.demo.broker import LocalKafka
 
     with ExitStack() as stack:
         with status() as say:

@@ -132,8 +132,8 @@ class Tally:
 async def _score(
     responses: Responses, output: Path | None, resume: bool, settings: Settings, tally: Tally
 ) -> None:
+    from bsdetector.pipeline.sampler import plan_for
     from bsdetector.runners.wiring import check_llm, load_checker_for, open_pipeline
-    from bsdetector.stages.sampler import plan_for
 
     # A run that cannot work should fail before a model is exported or an earlier result replaced.
     rows: Iterator[Labelled] = iter(responses)

@@ -49,7 +49,7 @@ def serve(
         checker_model=checker_model,
         embedded=embedded or None,
     )
-    from bsdetector.runners.http.server import run_server
+    from bsdetector.http.server import run_server
 
     log_to_stderr(settings.log_level)
     with suppress(Stopped):

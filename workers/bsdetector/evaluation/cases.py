@@ -12,9 +12,9 @@ from pydantic import BaseModel, ValidationError
 from bsdetector.evaluation.journal import Entry, Journal, Keys, is_entry
 from bsdetector.evaluation.labels import Complain, Truth, ambiguous_labels, read_truth
 from bsdetector.evaluation.sampling import plan_of
-from bsdetector.evidence.context import as_asked
-from bsdetector.evidence.prompts import PROMPT_VERSION
-from bsdetector.inputs import FormatError, Row, read_rows, row_events
+from bsdetector.inputs import FormatError, Row, read_row, read_rows
+from bsdetector.pipeline.context import as_asked
+from bsdetector.pipeline.prompts import PROMPT_VERSION
 from bsdetector.settings import Settings
 from bsdetector_schemas import Reflection, ResponseEvent, Usage
 
@@ -128,9 +128,9 @@ def restore(case: Case, journal: Journal) -> Case:
 def _fresh(
     row: Row, dataset: str, keys: Keys, settings: Settings, labels: Mapping[str, Truth], short_answers: bool
 ) -> Iterator[Case | FormatError]:
-    events = row_events(row, settings.field_map)
+    events = read_row(row, settings.field_map).results
     if row.data.get("response") is None and any(isinstance(event, FormatError) for event in events):
-        events = row_events(replace(row, data=row.data | {"response": ""}), settings.field_map)
+        events = read_row(replace(row, data=row.data | {"response": ""}), settings.field_map).results
     for event in events:
         if isinstance(event, FormatError):
             yield event

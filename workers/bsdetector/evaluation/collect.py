@@ -10,12 +10,12 @@ from typing import Any
 from bsdetector.evaluation.cases import Case
 from bsdetector.evaluation.journal import Journal
 from bsdetector.evaluation.sampling import Metered, plan_of, sample
-from bsdetector.evidence.context import as_asked
-from bsdetector.evidence.failures import Rejected
-from bsdetector.evidence.prompts import PROMPT_VERSION
-from bsdetector.evidence.protocols import ChatRequest, Choice
-from bsdetector.evidence.reading import read_reflection
-from bsdetector.evidence.requests import Requests
+from bsdetector.pipeline.context import as_asked
+from bsdetector.pipeline.failures import Rejected
+from bsdetector.pipeline.prompts import PROMPT_VERSION
+from bsdetector.pipeline.protocols import ChatRequest, Choice
+from bsdetector.pipeline.reading import read_reflection
+from bsdetector.pipeline.requests import Requests
 from bsdetector.scoring.replies.thinking import strip_thinking
 from bsdetector.scoring.text.conversation import render_tool_calls, with_instruction
 from bsdetector.settings import Settings

@@ -12,6 +12,8 @@ from bsdetector.evaluation.labels import gives_gold, is_number, last_number
 from bsdetector.evaluation.outcomes import Outcome
 from bsdetector.evaluation.results import Result
 from bsdetector.evaluation.sampling import plan_of, sample
+from bsdetector.pipeline.escalation import ESCALATED
+from bsdetector.pipeline.thresholds import DEFAULT_THRESHOLDS
 from bsdetector.runners.in_process import Pipeline
 from bsdetector.scoring.calibration import WEIGHTED
 from bsdetector.scoring.early_stop import can_stop_early, samples_to_request
@@ -21,10 +23,8 @@ from bsdetector.scoring.matching.reading import Answer, Question
 from bsdetector.scoring.paper import agreement, combine
 from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.replies.answers import final_answer
-from bsdetector.scoring.signals.base import Subject
+from bsdetector.scoring.signals.base import ParsedResponse
 from bsdetector.settings import Settings
-from bsdetector.stages.escalation import ESCALATED
-from bsdetector.stages.thresholds import DEFAULT_THRESHOLDS
 from bsdetector_schemas import ConfidenceEvent, EvidenceEvent, Method, RetryEvent, Usage
 
 METHODS: tuple[Method, ...] = ("plus", "paper")
@@ -53,13 +53,13 @@ def detectors(other_k: Sequence[int]) -> dict[str, str | None]:
 
 
 class _Scored(NamedTuple):
-    subject: Subject
+    parsed: ParsedResponse
     event: ConfidenceEvent
 
     @property
     def is_plain(self) -> bool:
         """Whether the paper's formula gave its confidence, so that the score of fewer samples follows."""
-        return bool(self.event.samples) and WEIGHTED not in self.event.flags and can_stop_early(self.subject)
+        return bool(self.event.samples) and WEIGHTED not in self.event.flags and can_stop_early(self.parsed)
 
 
 @dataclass(frozen=True)
@@ -130,8 +130,8 @@ class Scoring:
         }
         events = await self.pipeline.run(made.model_copy(update=saved))
         event = next(each for each in events if isinstance(each, ConfidenceEvent))
-        subject = Subject(made.model_copy(update={"candidates": None}), plan)
-        return event if event.confidence is None else _Scored(subject, event)
+        parsed = ParsedResponse(made.model_copy(update={"candidates": None}), plan)
+        return event if event.confidence is None else _Scored(parsed, event)
 
     async def _scores(self, case: Case, methods: dict[Method, _Scored]) -> dict[str, float | None]:
         scores: dict[str, float | None] = {}
@@ -140,7 +140,7 @@ class Scoring:
             scores[method] = scored.event.confidence
             scores["reflection_only"] = signals.pop("reflection", None)
             if signals and scores["reflection_only"] is not None:
-                scores[f"{method}_no_reflection"] = fuse(signals, scored.subject.plan.beta)
+                scores[f"{method}_no_reflection"] = fuse(signals, scored.parsed.plan.beta)
             for k in self.other_k:
                 scores[f"{method}_k{k}"] = await self._with_k(case, scored, k)
         if case.extras.logprobs:
@@ -148,7 +148,7 @@ class Scoring:
         if (paper := methods.get("paper")) and paper.event.samples:
             scores["paper_nli_only"] = fmean(each.similarity for each in paper.event.samples)
             scores["paper_jaccard"] = _with_jaccard(paper)
-            scores["number_agreement"] = _number_agreement(paper.subject.evidence, case.truth.gold)
+            scores["number_agreement"] = _number_agreement(paper.parsed.evidence, case.truth.gold)
         if case.extras.plain_samples and not case.limits:
             event = case.event.model_copy(update={"samples": case.extras.plain_samples})
             plain = await self._run(replace(case, event=event), method="paper")
@@ -161,19 +161,19 @@ class Scoring:
         """None if the case has fewer samples, unless that is because some were asked for and unusable."""
         if not scored.event.samples or max(len(case.event.samples), case.extras.asked.get("samples", 0)) < k:
             return None
-        if k <= scored.subject.plan.samples and scored.is_plain:
+        if k <= scored.parsed.plan.samples and scored.is_plain:
             return _with_first(k, scored)
         again = await self._run(case, method=scored.event.method, samples=k)
         return again.event.confidence if isinstance(again, _Scored) else None
 
 
 def _with_first(k: int, scored: _Scored) -> float:
-    plan, event = scored.subject.plan, scored.event
+    plan, event = scored.parsed.plan, scored.event
     return combine([agreement(each, plan.alpha) for each in event.samples[:k]], _verdicts(event), plan.beta)
 
 
 def _with_jaccard(paper: _Scored) -> float:
-    plan, response = paper.subject.plan, paper.subject.evidence.response
+    plan, response = paper.parsed.plan, paper.parsed.evidence.response
     agreements = [
         1.0 if each.match else plan.alpha * jaccard(response, each.answer or "")
         for each in paper.event.samples
@@ -182,12 +182,12 @@ def _with_jaccard(paper: _Scored) -> float:
 
 
 def _early_stop(scored: _Scored) -> tuple[int, bool]:
-    evidence, plan, event = scored.subject.evidence, scored.subject.plan, scored.event
+    evidence, plan, event = scored.parsed.evidence, scored.parsed.plan, scored.event
     samples, threshold, used = evidence.samples, event.threshold or 0, 0
     if not scored.is_plain:
         return len(event.samples), event.alert
     while more := samples_to_request(
-        Subject(evidence.model_copy(update={"samples": samples[:used]}), plan), len(samples), threshold
+        ParsedResponse(evidence.model_copy(update={"samples": samples[:used]}), plan), len(samples), threshold
     ):
         used += more
     reasons = alert_reasons(_with_first(used, scored), _verdicts(event), threshold, plan.alert_on_reflections)

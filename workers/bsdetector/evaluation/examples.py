@@ -8,10 +8,10 @@ from bsdetector.errors import BsdetectorError
 from bsdetector.evaluation.results import Result, signals_of
 from bsdetector.evaluation.sampling import plan_of
 from bsdetector.evaluation.store import ResultStore
+from bsdetector.pipeline.escalation import ESCALATED
 from bsdetector.scoring.calibration import WEIGHTED
 from bsdetector.scoring.fusion import fuse
 from bsdetector.settings import Settings
-from bsdetector.stages.escalation import ESCALATED
 from bsdetector_schemas import Method
 
 _FEW_OF_A_CLASS = 10

@@ -14,8 +14,8 @@ from bsdetector.evaluation.claims import ClaimFigures, claim_figures
 from bsdetector.evaluation.metrics import Floats
 from bsdetector.evaluation.outcomes import SIGNAL, Outcome
 from bsdetector.evaluation.results import Result
+from bsdetector.pipeline.escalation import ESCALATED
 from bsdetector.settings import Settings
-from bsdetector.stages.escalation import ESCALATED
 from bsdetector_schemas import Method, Usage
 
 COVERAGES = (0.2, 0.4, 0.6, 0.8, 1.0)

@@ -5,14 +5,14 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from bsdetector.evidence.failures import Failed, LlmError, Rejected
-from bsdetector.evidence.protocols import ChatRequest, Choice, Completion, Llm, Session
+from bsdetector.pipeline.failures import Failed, LlmError, Rejected
+from bsdetector.pipeline.protocols import ChatRequest, Choice, Completion, Llm, Session
+from bsdetector.pipeline.sampler import Sampler
 from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.signals import without_unused_calls
 from bsdetector.settings import Settings
 from bsdetector.settings.plans import overrides_for
 from bsdetector.settings.selectors import Labelled
-from bsdetector.stages.sampler import Sampler
 from bsdetector_schemas import Event, EvidenceEvent, PlanOverrides, ResponseEvent, Usage
 
 

@@ -194,7 +194,7 @@ class _Pool:
 
 def _import_the_rules() -> None:
     """A process does this before it takes a call, so that the time counts against no record."""
-    import_module("bsdetector.stages.sampler")
+    import_module("bsdetector.pipeline.sampler")
 
 
 def _start_afresh() -> None:

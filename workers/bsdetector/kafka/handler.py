@@ -12,9 +12,9 @@ from bsdetector.inputs import FormatError, decode_event, read_record
 from bsdetector.kafka.dead_letters import dead_letter, header, record_id, record_time, shortened
 from bsdetector.kafka.publisher import Publisher, TooLarge
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.sampler import LONGEST_RETRY_DELAY
+from bsdetector.pipeline.unscored import smaller_event
 from bsdetector.settings import Settings
-from bsdetector.stages.sampler import LONGEST_RETRY_DELAY
-from bsdetector.stages.unscored import stand_in
 from bsdetector.topology import ROUTES, Route, Stage
 from bsdetector_schemas import DeadLetterEvent, Event, ResponseEvent, RetryEvent
 
@@ -121,7 +121,7 @@ class Handler:
             smaller = (
                 shortened(event)
                 if isinstance(event, DeadLetterEvent)
-                else await stand_in(event, self._settings)
+                else await smaller_event(event, self._settings)
             )
             if smaller is None:
                 raise

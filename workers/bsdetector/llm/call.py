@@ -8,15 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bsdetector.backoff import backoff
-from bsdetector.evidence.failures import Down, Failed, LlmError, Rejected
-from bsdetector.evidence.prompts import VERDICT_FORMAT
-from bsdetector.evidence.protocols import ChatRequest, Completion
 from bsdetector.llm.changes import Body
 from bsdetector.llm.faults import Fault
 from bsdetector.llm.models import Model, Models
 from bsdetector.llm.replies import Reply
 from bsdetector.llm.spend import Reservation, Spend, prompt_bytes
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.failures import Down, Failed, LlmError, Rejected
+from bsdetector.pipeline.prompts import VERDICT_FORMAT
+from bsdetector.pipeline.protocols import ChatRequest, Completion
 from bsdetector.scoring.text.conversation import media_of
 from bsdetector.settings.llm import LlmSettings
 from bsdetector_schemas import Usage

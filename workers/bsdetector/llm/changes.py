@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from bsdetector.evidence.prompts import VERDICT_FORMAT
 from bsdetector.llm.prompt_cache import BREAKPOINT, without_marks
+from bsdetector.pipeline.prompts import VERDICT_FORMAT
 from bsdetector.scoring.text.conversation import Message
 
 Body = dict[str, Any]

@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 
-from bsdetector.evidence.failures import Rejected
-from bsdetector.evidence.protocols import ChatRequest, Completion, Session
+from bsdetector.demo.embedded import EmbeddedModel
 from bsdetector.llm.call import Caller, Shared, probe
-from bsdetector.llm.embedded import EmbeddedModel
 from bsdetector.llm.models import Models
 from bsdetector.llm.session import HttpSession
 from bsdetector.llm.spend import Spend
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.failures import Rejected
+from bsdetector.pipeline.protocols import ChatRequest, Completion, Session
 from bsdetector.settings import Settings
 from bsdetector_schemas import Usage
 

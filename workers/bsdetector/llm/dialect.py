@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 
 from cachetools import TTLCache
 
-from bsdetector.evidence.protocols import ChatRequest
 from bsdetector.inputs.own_calls import signed
 from bsdetector.llm import prompt_cache
 from bsdetector.llm.changes import CHANGES, Body
 from bsdetector.llm.faults import Fault
+from bsdetector.pipeline.protocols import ChatRequest
 from bsdetector.settings.llm import LlmSettings
 
 _HEAD_START_SECONDS = 1

@@ -5,16 +5,16 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from bsdetector.evidence.prompts import ANSWER_CUE, VERDICT_CUE
-from bsdetector.evidence.protocols import ChatRequest, Choice, Completion, Session
 from bsdetector.llm.dialect import Dialect
 from bsdetector.llm.models import model_to_ask
 from bsdetector.llm.replies import BYTES_PER_TOKEN
 from bsdetector.llm.spend import prompt_bytes
+from bsdetector.pipeline.escalation import escalated
+from bsdetector.pipeline.prompts import ANSWER_CUE, VERDICT_CUE
+from bsdetector.pipeline.protocols import ChatRequest, Choice, Completion, Session
+from bsdetector.pipeline.sampler import Sampler
 from bsdetector.settings import Settings
 from bsdetector.settings.plans import PlanRule, overrides_for
-from bsdetector.stages.escalation import escalated
-from bsdetector.stages.sampler import Sampler
 from bsdetector_schemas import ConfidenceEvent, EvidenceEvent, ResponseEvent, Usage
 
 REASONING_TOKENS = 80

@@ -9,11 +9,11 @@ from cachetools import LRUCache
 from dotenv import dotenv_values
 
 from bsdetector.errors import BsdetectorError
-from bsdetector.evidence.failures import NoEndpoint, Rejected
 from bsdetector.llm.circuit import Circuit
 from bsdetector.llm.dialect import Dialect
 from bsdetector.llm.replies import ReplyIds
 from bsdetector.llm.server import OPENAI_URL, Server
+from bsdetector.pipeline.failures import NoEndpoint, Rejected
 from bsdetector.settings.llm import Endpoint, LlmSettings
 from bsdetector.settings.selectors import name_matches
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from bsdetector.evidence.protocols import ChatRequest
+from bsdetector.pipeline.protocols import ChatRequest
 from bsdetector.scoring.text.conversation import Message, text_of
 
 MARK = "cache_control"

@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
-from bsdetector.evidence.protocols import Choice
 from bsdetector.inputs import FormatError
 from bsdetector.inputs.json_values import as_object, parse_json
 from bsdetector.llm import responses_api
 from bsdetector.llm.faults import Fault, classify
+from bsdetector.pipeline.protocols import Choice
 from bsdetector.scoring.text.conversation import text_of
 from bsdetector_schemas import ToolCall, Usage
 

@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bsdetector.evidence.prompts import in_text_messages
-from bsdetector.evidence.protocols import ChatRequest, Choice, Completion
 from bsdetector.llm.call import Call, Caller, Shared
 from bsdetector.llm.models import Model
 from bsdetector.llm.replies import Reply
+from bsdetector.pipeline.prompts import in_text_messages
+from bsdetector.pipeline.protocols import ChatRequest, Choice, Completion
 from bsdetector_schemas import Usage
 
 _DUPLICATES = frozenset({"duplicate_replies"})

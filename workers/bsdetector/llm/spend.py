@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
-from bsdetector.evidence.failures import Rejected
-from bsdetector.evidence.protocols import ChatRequest
 from bsdetector.llm.window import Window
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.failures import Rejected
+from bsdetector.pipeline.protocols import ChatRequest
 from bsdetector.scoring.text.conversation import media_of, text_of
 from bsdetector.settings.llm import SpendSettings
 from bsdetector_schemas import Usage

@@ -6,20 +6,20 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import lru_cache
 
+from bsdetector.demo.embedded import EmbeddedModel
 from bsdetector.errors import BsdetectorError
-from bsdetector.evidence.reading import has_claims_to_ground
 from bsdetector.isolation import OverLimit, isolated
 from bsdetector.llm.client import EmbeddedLlm, HttpLlm
-from bsdetector.llm.embedded import EmbeddedModel
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.combiner import Combiner
+from bsdetector.pipeline.nli import Model
+from bsdetector.pipeline.nli_outages import GuardedNliStage
+from bsdetector.pipeline.reading import has_claims_to_ground
+from bsdetector.pipeline.sampler import Sampler, plan_for
 from bsdetector.runners.in_process import Pipeline
 from bsdetector.runners.models import has_checker, load_engine, model_name
 from bsdetector.scoring.plan import Plan
 from bsdetector.settings import Settings
-from bsdetector.stages.combiner import Combiner
-from bsdetector.stages.nli import Model
-from bsdetector.stages.nli_outages import GuardedNliStage
-from bsdetector.stages.sampler import Sampler, plan_for
 from bsdetector.threads import in_background
 from bsdetector_schemas import ResponseEvent
 from nli_onnx import Batcher

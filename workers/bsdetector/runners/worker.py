@@ -5,16 +5,16 @@ from collections.abc import Collection
 from contextlib import AsyncExitStack
 
 from bsdetector.errors import BsdetectorError
-from bsdetector.evidence.failures import NoEndpoint
 from bsdetector.kafka.runner import Worker, run_on_kafka, wait_for_kafka
 from bsdetector.outputs.health import Health
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.combiner import Combiner
+from bsdetector.pipeline.exporter import Exporter
+from bsdetector.pipeline.failures import NoEndpoint
+from bsdetector.pipeline.notifier import Notifier
+from bsdetector.pipeline.sampler import Sampler
 from bsdetector.runners.wiring import open_llm, open_nli
 from bsdetector.settings import Settings
-from bsdetector.stages.combiner import Combiner
-from bsdetector.stages.exporter import Exporter
-from bsdetector.stages.notifier import Notifier
-from bsdetector.stages.sampler import Sampler
 
 log = logging.getLogger(__name__)
 

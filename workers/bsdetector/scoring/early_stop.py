@@ -6,16 +6,16 @@ from bsdetector.scoring.fusion import alert_reasons
 from bsdetector.scoring.matching.kinds import agreement_by_rule
 from bsdetector.scoring.paper import PaperComparer, combine
 from bsdetector.scoring.signals import usable
-from bsdetector.scoring.signals.base import Subject
+from bsdetector.scoring.signals.base import ParsedResponse
 
 
-def can_stop_early(subject: Subject) -> bool:
+def can_stop_early(parsed: ParsedResponse) -> bool:
     """Whether the paper's formula alone gives the confidence, so that some samples can settle the alert."""
-    signals = usable(subject, expecting=("samples",))
+    signals = usable(parsed, expecting=("samples",))
     is_plain = all(signal.averages_samples or signal.needs == "reflections" for signal in signals)
     # The rules that bound a sample's agreement know neither a plan's field rules nor a tool's defaults.
-    has_field_rules = subject.plan.ignore_fields or subject.plan.unordered_fields or subject.evidence.tools
-    return is_plain and not has_field_rules and subject.evidence.candidates is None
+    has_field_rules = parsed.plan.ignore_fields or parsed.plan.unordered_fields or parsed.evidence.tools
+    return is_plain and not has_field_rules and parsed.evidence.candidates is None
 
 
 def bounds(
@@ -27,16 +27,16 @@ def bounds(
     )
 
 
-def samples_to_request(subject: Subject, k: int, threshold: float) -> int:
+def samples_to_request(parsed: ParsedResponse, k: int, threshold: float) -> int:
     """The fewest further samples, of `k` in all, that could settle the alert; 0 once it is settled.
 
     A score needs one sample, so it is never 0 before there is one, unless `k` is. Once it is 0, the score of
     the samples so far raises the alert that all `k` would, whatever the rest and the NLI model say.
     """
-    plan, samples_so_far = subject.plan, subject.evidence.samples
-    verdicts = [reflection.value for reflection in subject.evidence.reflections]
+    plan, samples_so_far = parsed.plan, parsed.evidence.samples
+    verdicts = [reflection.value for reflection in parsed.evidence.reflections]
     unseen = k - len(samples_so_far)
-    ranges = _agreement_ranges(subject)
+    ranges = _agreement_ranges(parsed)
     lowest = [low for low, _ in ranges]
     highest = [high for _, high in ranges]
 
@@ -53,11 +53,11 @@ def samples_to_request(subject: Subject, k: int, threshold: float) -> int:
     return max(unseen, 0)
 
 
-def _agreement_ranges(subject: Subject) -> list[tuple[float, float]]:
+def _agreement_ranges(parsed: ParsedResponse) -> list[tuple[float, float]]:
     """What each o_i can be, before the NLI model has spoken."""
-    evidence, plan = subject.evidence, subject.plan
+    evidence, plan = parsed.evidence, parsed.plan
     if plan.method == "paper":
         matches = [PaperComparer(evidence.response, sample.answer).match for sample in evidence.samples]
         return [(1.0, 1.0) if match else (0.0, plan.alpha) for match in matches]
-    found = [agreement_by_rule(subject.answer, sample) for sample in subject.samples]
+    found = [agreement_by_rule(parsed.answer, sample) for sample in parsed.samples]
     return [(0.0, 1.0) if value is None else (value, value) for value in found]

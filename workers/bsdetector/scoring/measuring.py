@@ -9,7 +9,7 @@ from bsdetector.scoring.pairs import Pair, Relations
 from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.selection import as_response
 from bsdetector.scoring.signals import usable
-from bsdetector.scoring.signals.base import Measurement, Signal, Subject
+from bsdetector.scoring.signals.base import Measurement, ParsedResponse, Signal
 from bsdetector.scoring.text.scripts import is_other_language, is_unreadable
 from bsdetector_schemas import EvidenceEvent
 from nli_onnx import Check
@@ -42,8 +42,8 @@ def measure(event: EvidenceEvent, plan: Plan, judged: dict[Any, Any] | None = No
     Raises `InvalidEvent` for evidence that no signal can use.
     """
     evidence = [event, *(as_response(candidate, event) for candidate in event.candidates or ())]
-    subjects = [Subject(each, plan) for each in evidence]
-    answers = [[signal(subject) for signal in usable(subject)] for subject in subjects]
+    responses = [ParsedResponse(each, plan) for each in evidence]
+    answers = [[signal(parsed) for signal in usable(parsed)] for parsed in responses]
     if not answers[0]:
         raise InvalidEvent("the evidence has no sample, and nothing else that a signal can use")
     if judged is None:

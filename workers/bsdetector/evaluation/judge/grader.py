@@ -9,9 +9,9 @@ from bsdetector.evaluation.journal import Journal, digest
 from bsdetector.evaluation.judge.items import Graded, Item
 from bsdetector.evaluation.judge.rubric import Rubric
 from bsdetector.evaluation.sampling import Metered, for_every_row, plan_of, sample
-from bsdetector.evidence.failures import Rejected
-from bsdetector.evidence.prompts import PROMPT_VERSION
-from bsdetector.evidence.requests import Requests
+from bsdetector.pipeline.failures import Rejected
+from bsdetector.pipeline.prompts import PROMPT_VERSION
+from bsdetector.pipeline.requests import Requests
 from bsdetector.scoring.fusion import fuse, signal_values
 from bsdetector.scoring.replies.thinking import strip_thinking
 from bsdetector.settings import Settings

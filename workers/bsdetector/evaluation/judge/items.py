@@ -7,9 +7,9 @@ from typing import Any
 from bsdetector.evaluation.journal import Keys
 from bsdetector.evaluation.judge.rubric import Rubric
 from bsdetector.evaluation.labels import Complain
-from bsdetector.evidence.reading import shown_answer
 from bsdetector.inputs import FormatError, read_rows, row_events
 from bsdetector.inputs.json_values import as_text
+from bsdetector.pipeline.reading import shown_answer
 from bsdetector.scoring.text.conversation import text_of
 from bsdetector.settings import Settings
 from bsdetector_schemas import ResponseEvent

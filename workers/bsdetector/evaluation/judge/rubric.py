@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from bsdetector.errors import BsdetectorError
-from bsdetector.evidence.prompts import ANSWER_CUE, without_control_tokens
 from bsdetector.inputs.files.cells import truth_value
+from bsdetector.pipeline.prompts import ANSWER_CUE, without_control_tokens
 from bsdetector.scoring.replies.answers import final_answer
 from bsdetector.scoring.replies.thinking import strip_thinking
 

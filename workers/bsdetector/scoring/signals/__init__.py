@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bsdetector.errors import BsdetectorError
 from bsdetector.scoring.plan import Plan
-from bsdetector.scoring.signals.base import Signal, Subject
+from bsdetector.scoring.signals.base import ParsedResponse, Signal
 from bsdetector.scoring.signals.claim_consistency import ClaimConsistency
 from bsdetector.scoring.signals.consistency import Consistency
 from bsdetector.scoring.signals.fields import FieldConsistency, FieldGrounding
@@ -38,15 +38,13 @@ def planned(plan: Plan) -> list[type[Signal]]:
     ]
 
 
-def usable(subject: Subject, *, expecting: tuple[str, ...] = ()) -> list[type[Signal]]:
+def usable(parsed: ParsedResponse, *, expecting: tuple[str, ...] = ()) -> list[type[Signal]]:
     """The classes for each planned signal whose evidence is there, or is named in `expecting`."""
     chosen: list[type[Signal]] = []
-    for signal in planned(subject.plan):
-        has_evidence = (
-            not signal.needs or signal.needs in expecting or getattr(subject.evidence, signal.needs)
-        )
+    for signal in planned(parsed.plan):
+        has_evidence = not signal.needs or signal.needs in expecting or getattr(parsed.evidence, signal.needs)
         is_open = signal.joins or all(each.name != signal.name for each in chosen)
-        if is_open and has_evidence and signal.fits(subject):
+        if is_open and has_evidence and signal.fits(parsed):
             chosen.append(signal)
     return chosen
 

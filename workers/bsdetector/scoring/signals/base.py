@@ -20,7 +20,7 @@ UNSURE = 0.6
 
 
 @dataclass
-class Subject:
+class ParsedResponse:
     """The response to score, with its evidence and its plan. Its texts are read once, for all signals."""
 
     evidence: EvidenceEvent
@@ -90,11 +90,11 @@ class Signal:
     averages_samples: ClassVar[bool] = False
     """Whether its value is the mean of one term for each sample, which early stopping relies on."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
+    def __init__(self, parsed: ParsedResponse) -> None:
+        self.parsed = parsed
 
     @classmethod
-    def fits(cls, subject: Subject) -> bool:
+    def fits(cls, parsed: ParsedResponse) -> bool:
         """Whether this class can measure this form of response."""
         return True
 

@@ -11,7 +11,7 @@ from bsdetector.scoring.matching.details import any_sentence_differs, surely_dif
 from bsdetector.scoring.matching.kinds import agreement_by_rule
 from bsdetector.scoring.pairs import Relations
 from bsdetector.scoring.paper import rounded
-from bsdetector.scoring.signals.base import UNSURE, Measurement, Signal, Subject
+from bsdetector.scoring.signals.base import UNSURE, Measurement, ParsedResponse, Signal
 from bsdetector_schemas import Comparison, ScoredPart
 from nli_onnx import Check, Finding, Passage
 
@@ -36,10 +36,10 @@ class ClaimConsistency(Signal):
     needs = "samples"
 
     @classmethod
-    def fits(cls, subject: Subject) -> bool:
+    def fits(cls, parsed: ParsedResponse) -> bool:
         """It takes an answer of several claims, unless rules settle it, as they do a worked sum."""
-        answer, samples = subject.answer, subject.samples
-        if not subject.is_prose or len(answer.sentences) < 2 or len(subject.claims.all) < 2:
+        answer, samples = parsed.answer, parsed.samples
+        if not parsed.is_prose or len(answer.sentences) < 2 or len(parsed.claims.all) < 2:
             return False
         # A few sentences give one answer, which samples must support and not merely leave undisputed.
         is_brief = len(answer.sentences) <= _BRIEF and not answer.is_open_ended
@@ -50,27 +50,26 @@ class ClaimConsistency(Signal):
         ]
         return 2 * sum(len(each.sentences) > 1 for each in left) > len(samples)
 
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
-        self._ruled = {each.text: agreement_by_rule(subject.answer, each) for each in set(subject.samples)}
+    def __init__(self, parsed: ParsedResponse) -> None:
+        super().__init__(parsed)
+        self._ruled = {each.text: agreement_by_rule(parsed.answer, each) for each in set(parsed.samples)}
         open_samples = [text for text, ruled in self._ruled.items() if ruled is None]
         # Where there are many good answers, a sample that differs tells nothing.
-        texts = [] if subject.has_many_answers else sorted(open_samples)
-        self._read = subject.claims.within_limits(
+        texts = [] if parsed.has_many_answers else sorted(open_samples)
+        self._read = parsed.claims.within_limits(
             min(MOST_CHARACTERS_IN_ALL // (len(texts) or 1), MOST_CHARACTERS)
         )
-        question = Passage(subject.question.lead, "user")
+        question = Passage(parsed.question.lead, "user")
         self._checks = {
-            text: subject.claims.check(self._read, [Passage(text), question], _WINDOW_TOKENS)
-            for text in texts
+            text: parsed.claims.check(self._read, [Passage(text), question], _WINDOW_TOKENS) for text in texts
         }
 
     def checks(self) -> list[Check]:
         return list(self._checks.values())
 
     def measure(self, relations: Relations) -> Measurement:
-        subject = self.subject
-        columns = [self._findings(each.text, relations) for each in subject.samples]
+        parsed = self.parsed
+        columns = [self._findings(each.text, relations) for each in parsed.samples]
         parts = [self._part(claim, row) for claim, *row in zip(self._read, *columns, strict=True)]
         comparisons = [
             Comparison(
@@ -79,14 +78,12 @@ class ClaimConsistency(Signal):
                 match=self._ruled[sample.text] == 1,
                 agreement=min(_confidence([each]) for each in column),
             )
-            for sample, column in zip(subject.samples, columns, strict=True)
+            for sample, column in zip(parsed.samples, columns, strict=True)
         ]
         worst = min(parts, key=lambda part: part.confidence)
-        disputed = (
-            subject.evidence.response[worst.start : worst.end] if worst.confidence < _DISPUTED else None
-        )
-        is_cut_short = len(self._read) < len(subject.claims.all)
-        flags = {"claims_unread": is_cut_short, "many_answers": subject.has_many_answers}
+        disputed = parsed.evidence.response[worst.start : worst.end] if worst.confidence < _DISPUTED else None
+        is_cut_short = len(self._read) < len(parsed.claims.all)
+        flags = {"claims_unread": is_cut_short, "many_answers": parsed.has_many_answers}
         value = min(worst.confidence, UNREAD) if is_cut_short else worst.confidence
         return Measurement(value, parts, comparisons, disputed, [f for f in flags if flags[f]])
 
@@ -101,14 +98,14 @@ class ClaimConsistency(Signal):
 
     def _unless_altered(self, claim: Claim, finding: Finding) -> Finding:
         """A sample's sentence that is the same but for an exact detail, such as mW for MW, contradicts."""
-        text = self.subject.evidence.response[claim.start : claim.end]
+        text = self.parsed.evidence.response[claim.start : claim.end]
         if finding.evidence and surely_differ(text, finding.evidence):
             return replace(_CONTRADICTED, marks=finding.marks, evidence=finding.evidence)
         return finding
 
     def _part(self, claim: Claim, findings: Sequence[Finding]) -> ScoredPart:
         confidence = _confidence(findings)
-        if self.subject.has_many_answers:
+        if self.parsed.has_many_answers:
             confidence = max(confidence, UNSURE)
         return claim.scored(confidence, (min if confidence < UNSURE else max)(findings, key=_support))
 

@@ -6,7 +6,7 @@ from bsdetector.scoring.matching.comparer import PlusComparer
 from bsdetector.scoring.matching.quantities import answering_sentence
 from bsdetector.scoring.pairs import Pair, Relations
 from bsdetector.scoring.paper import PaperComparer, agreement
-from bsdetector.scoring.signals.base import UNSURE, Measurement, Signal, Subject
+from bsdetector.scoring.signals.base import UNSURE, Measurement, ParsedResponse, Signal
 from bsdetector.scoring.text.sentences import sentences
 
 
@@ -18,25 +18,25 @@ class Consistency(Signal):
     in_paper = True
     averages_samples = True
 
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
-        evidence = subject.evidence
+    def __init__(self, parsed: ParsedResponse) -> None:
+        super().__init__(parsed)
+        evidence = parsed.evidence
         self._comparers: list[PaperComparer] | list[PlusComparer]
-        if subject.plan.method == "paper":
+        if parsed.plan.method == "paper":
             self._comparers = [PaperComparer(evidence.response, each.answer) for each in evidence.samples]
         else:
-            self._comparers = [PlusComparer(subject.answer, sample) for sample in subject.samples]
+            self._comparers = [PlusComparer(parsed.answer, sample) for sample in parsed.samples]
 
     def pairs(self) -> list[Pair]:
         return [pair for comparer in self._comparers for pair in comparer.pairs]
 
     def measure(self, relations: Relations) -> Measurement:
-        plan = self.subject.plan
+        plan = self.parsed.plan
         comparisons = [comparer.comparison(relations) for comparer in self._comparers]
         value = fmean(agreement(each, plan.alpha) for each in comparisons)
         if plan.method == "paper":
             return Measurement(value, comparisons=comparisons)
-        if self.subject.has_many_answers:
+        if self.parsed.has_many_answers:
             return Measurement(max(value, UNSURE), comparisons=comparisons, flags=["many_answers"])
         is_disputed = fmean(each.similarity for each in comparisons) < 0.5
         disputed = self._concluding_sentence() if is_disputed else None
@@ -44,8 +44,8 @@ class Consistency(Signal):
 
     def _concluding_sentence(self) -> str | None:
         """Of a response with several sentences, the one that gives its final answer."""
-        whole, answer = sentences(self.subject.evidence.response), self.subject.answer
-        if len(whole) < 2 or not self.subject.is_prose:
+        whole, answer = sentences(self.parsed.evidence.response), self.parsed.answer
+        if len(whole) < 2 or not self.parsed.is_prose:
             return None
         stated = answering_sentence(answer) or answer.text
         opening = next(iter(sentences(stated)), stated)

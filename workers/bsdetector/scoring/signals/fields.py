@@ -23,7 +23,7 @@ from bsdetector.scoring.replies.structured import (
     json_in,
     last_json_in,
 )
-from bsdetector.scoring.signals.base import Measurement, Signal, Subject
+from bsdetector.scoring.signals.base import Measurement, ParsedResponse, Signal
 from bsdetector.scoring.text.terms import word_count
 from bsdetector_schemas import Comparison, ScoredPart
 
@@ -47,21 +47,21 @@ CONFIDENCES = {
 _FLAGS = {Support.INVENTED: "invented_identifier", Support.INVALID: "schema_violation"}
 
 
-def json_of(subject: Subject) -> Any:
+def json_of(parsed: ParsedResponse) -> Any:
     """The JSON or the tool calls that the response gives; None if it is something else."""
-    response = subject.evidence.response
-    return json_in(response) if response.startswith(("{", "[")) else json_in(subject.answer.text)
+    response = parsed.evidence.response
+    return json_in(response) if response.startswith(("{", "[")) else json_in(parsed.answer.text)
 
 
 class _FieldSignal(Signal):
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
-        self._tools = tool_schemas(subject.evidence.tools)
-        self._data = json_of(subject)
+    def __init__(self, parsed: ParsedResponse) -> None:
+        super().__init__(parsed)
+        self._tools = tool_schemas(parsed.evidence.tools)
+        self._data = json_of(parsed)
         self._has_calls = are_calls(self._data)
 
     def _tree(self, data: Any) -> Field:
-        plan = self.subject.plan
+        plan = self.parsed.plan
         return read_fields(data, self._tools, plan.ignore_fields, plan.unordered_fields)
 
 
@@ -77,16 +77,16 @@ class FieldConsistency(_FieldSignal):
     averages_samples = True
 
     @classmethod
-    def fits(cls, subject: Subject) -> bool:
-        return json_of(subject) is not None
+    def fits(cls, parsed: ParsedResponse) -> bool:
+        return json_of(parsed) is not None
 
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
+    def __init__(self, parsed: ParsedResponse) -> None:
+        super().__init__(parsed)
         # A sample's own text beside its calls is its reasoning, so there is nothing to compare that with.
         self._root = self._tree(_as_calls(self._data) if self._has_calls else self._data)
         self._differences: list[list[Difference]] = []
         self._comparers: dict[Difference, PlusComparer] = {}
-        for sample in subject.evidence.samples:
+        for sample in parsed.evidence.samples:
             data = last_json_in(sample.answer)
             data = _as_calls(data) if self._has_calls else data
             found = list(differences(self._root, None if data is None else self._tree(data)))
@@ -102,7 +102,7 @@ class FieldConsistency(_FieldSignal):
         judged = {each: comparer.comparison(relations) for each, comparer in self._comparers.items()}
         same = Comparison(answer=None, similarity=1, match=True, agreement=1)
         different = Comparison(answer=None, similarity=0, match=False, agreement=0)
-        samples = self.subject.evidence.samples
+        samples = self.parsed.evidence.samples
         confidences = defaultdict(lambda: 1.0, {leaf.path: 1.0 for leaf in self._root.leaves()})
         comparisons = []
         for sample, found in zip(samples, self._differences, strict=True):
@@ -116,8 +116,8 @@ class FieldConsistency(_FieldSignal):
         return Measurement(fmean(map(_agreement, comparisons)) ** power, parts, comparisons)
 
     def _is_also_grounded(self) -> bool:
-        signals = self.subject.plan.signals
-        return bool(self.subject.evidence.context) and (not signals or FieldGrounding.name in signals)
+        signals = self.parsed.plan.signals
+        return bool(self.parsed.evidence.context) and (not signals or FieldGrounding.name in signals)
 
 
 class FieldGrounding(_FieldSignal):
@@ -130,16 +130,16 @@ class FieldGrounding(_FieldSignal):
     name = "grounding"
 
     @classmethod
-    def fits(cls, subject: Subject) -> bool:
-        if not (subject.evidence.context or subject.evidence.tools) or json_of(subject) is None:
+    def fits(cls, parsed: ParsedResponse) -> bool:
+        if not (parsed.evidence.context or parsed.evidence.tools) or json_of(parsed) is None:
             return False
-        return bool(subject.evidence.context or cls(subject).supports)
+        return bool(parsed.evidence.context or cls(parsed).supports)
 
     @cached_property
     def supports(self) -> dict[Field, Support]:
         """How each field that can be checked stands."""
         root = self._tree(self._data)
-        found = dict(self._grounded(root)) if self.subject.evidence.context else {}
+        found = dict(self._grounded(root)) if self.parsed.evidence.context else {}
         if self._has_calls and self._tools:
             for call in list(root.scored_children().values())[:MOST_PARTS]:
                 found |= dict.fromkeys(self._invalid(call), Support.INVALID)
@@ -159,7 +159,7 @@ class FieldGrounding(_FieldSignal):
 
     @cached_property
     def _conversation(self) -> Conversation:
-        return Conversation(self.subject.evidence.passages, self.subject.evidence.prompt)
+        return Conversation(self.parsed.evidence.passages, self.parsed.evidence.prompt)
 
     def _evidence(self, field: Field) -> str | None:
         return self._conversation.quote(field.value) if self.supports[field] is Support.MENTIONED else None
@@ -175,7 +175,7 @@ class FieldGrounding(_FieldSignal):
             else:
                 yield field, self._conversation.support(field, is_optional)
         if self._has_calls:
-            leaves_unused = self._conversation.leaves_unused(self.subject.evidence.response)
+            leaves_unused = self._conversation.leaves_unused(self.parsed.evidence.response)
             for call in list(root.scored_children().values())[:MOST_PARTS]:
                 own = call.scored_children()
                 if "name" in own:

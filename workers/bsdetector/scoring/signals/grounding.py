@@ -10,7 +10,7 @@ from bsdetector.scoring.pairs import Relations
 from bsdetector.scoring.paper import rounded
 from bsdetector.scoring.programs.source import sql_in, sql_of
 from bsdetector.scoring.replies.structured import TEXT_BESIDE_CALLS, are_calls, json_spans
-from bsdetector.scoring.signals.base import Measurement, Signal, Subject
+from bsdetector.scoring.signals.base import Measurement, ParsedResponse, Signal
 from bsdetector.scoring.signals.fields import json_of
 from bsdetector.scoring.signals.programs import code_of
 from bsdetector_schemas.evidence import SOURCES
@@ -34,17 +34,17 @@ class ClaimGrounding(Signal):
     joins = True
 
     @classmethod
-    def fits(cls, subject: Subject) -> bool:
+    def fits(cls, parsed: ParsedResponse) -> bool:
         """With no source, the conversation is a context for tool calls and SQL, but not for their prose."""
-        evidence = subject.evidence
-        if subject.plan.context == "prompt" or not set(SOURCES).isdisjoint(evidence.roles):
+        evidence = parsed.evidence
+        if parsed.plan.context == "prompt" or not set(SOURCES).isdisjoint(evidence.roles):
             return True
-        return not (are_calls(json_of(subject)) or sql_in(evidence.response))
+        return not (are_calls(json_of(parsed)) or sql_in(evidence.response))
 
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
-        evidence = subject.evidence
-        self._claims = _claims_of(subject)
+    def __init__(self, parsed: ParsedResponse) -> None:
+        super().__init__(parsed)
+        evidence = parsed.evidence
+        self._claims = _claims_of(parsed)
         self._read = self._claims.within_limits()
         passages = (Passage(*each) for each in zip(evidence.passages, evidence.roles, strict=True))
         self._check = self._claims.check(self._read, (each for each in passages if each.role != "assistant"))
@@ -53,7 +53,7 @@ class ClaimGrounding(Signal):
         return [self._check] if self._read else []
 
     def measure(self, relations: Relations) -> Measurement:
-        flags = ["context_unread"] if self.subject.evidence.unread_context else []
+        flags = ["context_unread"] if self.parsed.evidence.unread_context else []
         if not self._read:
             return Measurement(None, flags=flags)
         findings = relations[self._check]
@@ -62,7 +62,7 @@ class ClaimGrounding(Signal):
         value = min(values)
         if len(self._read) < len(self._claims.all):
             value, flags = min(value, UNREAD), [*flags, "claims_unread"]
-        return Measurement(value, parts if self.subject.has_parts else (), flags=flags)
+        return Measurement(value, parts if self.parsed.has_parts else (), flags=flags)
 
 
 def features(findings: Sequence[Finding]) -> list[tuple[float, float, float]]:
@@ -81,21 +81,21 @@ def _log_odds(chance: float) -> float:
     return math.log(max(chance, _SUREST) / max(1 - chance, _SUREST))
 
 
-def _claims_of(subject: Subject) -> Claims:
-    response, data = subject.evidence.response, json_of(subject)
+def _claims_of(parsed: ParsedResponse) -> Claims:
+    response, data = parsed.evidence.response, json_of(parsed)
     if are_calls(data) and response.startswith("["):
         claims = Claims(response, without=json_spans(response))
         claims.add_fields([(f"/0/{TEXT_BESIDE_CALLS}", str(data[0].get(TEXT_BESIDE_CALLS, "")))])
     elif data is not None and (spans := json_spans(response)):
         claims = Claims(response, without=spans[-1:])
-        claims.add_fields(field_texts(read_fields(data, {}, subject.plan.ignore_fields)))
+        claims.add_fields(field_texts(read_fields(data, {}, parsed.plan.ignore_fields)))
     else:
-        claims = Claims(response, without=list(_queries(subject)))
+        claims = Claims(response, without=list(_queries(parsed)))
     return claims
 
 
-def _queries(subject: Subject) -> Iterator[Span]:
-    blocks, end = code_of(subject), 0
+def _queries(parsed: ParsedResponse) -> Iterator[Span]:
+    blocks, end = code_of(parsed), 0
     for block in blocks if sql_of(blocks) else ():
-        if (start := subject.evidence.response.find(block.code, end)) >= 0:
+        if (start := parsed.evidence.response.find(block.code, end)) >= 0:
             yield start, (end := start + len(block.code))

@@ -7,7 +7,7 @@ from bsdetector.scoring.programs.catalogue import fits_schema
 from bsdetector.scoring.programs.program import Program, against_all
 from bsdetector.scoring.programs.source import code_in, fenced_code, sql_of
 from bsdetector.scoring.replies.structured import Block, blocks_in, unfenced
-from bsdetector.scoring.signals.base import Measurement, Signal, Subject
+from bsdetector.scoring.signals.base import Measurement, ParsedResponse, Signal
 from bsdetector_schemas import Comparison, Reply
 
 _DOUBT_OF_LONG_CODE = 0.05
@@ -18,9 +18,9 @@ _HALVING_SIZE = 6
 _SIZE_OF_A_RESULT_COLUMN = 5
 
 
-def code_of(subject: Subject) -> list[Block]:
+def code_of(parsed: ParsedResponse) -> list[Block]:
     """The SQL or the code that the response gives; empty if it is something else."""
-    response, answer = subject.evidence.response, subject.answer.text
+    response, answer = parsed.evidence.response, parsed.answer.text
     whole = code_in(response)
     # A line of a program may look like a marker of the final answer.
     is_all_code = len(whole) == 1 and whole[0].code.strip() == unfenced(response)
@@ -37,13 +37,13 @@ class ProgramConsistency(Signal):
     needs = "samples"
 
     @classmethod
-    def fits(cls, subject: Subject) -> bool:
-        return bool(code_of(subject))
+    def fits(cls, parsed: ParsedResponse) -> bool:
+        return bool(code_of(parsed))
 
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
-        own = Program(code_of(subject))
-        samples = subject.evidence.samples
+    def __init__(self, parsed: ParsedResponse) -> None:
+        super().__init__(parsed)
+        own = Program(code_of(parsed))
+        samples = parsed.evidence.samples
         programs = {sample: Program(_code_of_sample(sample, own)) for sample in dict.fromkeys(samples)}
         agreements = {sample: own.agreement(program) for sample, program in programs.items()}
         if own.sql is None and len({program.defining_tokens for program in programs.values()}) == 1:
@@ -55,7 +55,7 @@ class ProgramConsistency(Signal):
     def measure(self, relations: Relations) -> Measurement:
         comparisons = [
             Comparison(answer=sample.answer, similarity=value, match=value == 1, agreement=value)
-            for sample, value in zip(self.subject.evidence.samples, self._agreements, strict=True)
+            for sample, value in zip(self.parsed.evidence.samples, self._agreements, strict=True)
         ]
         return Measurement(fmean(self._agreements) * (1 - self._doubt), comparisons=comparisons)
 
@@ -69,12 +69,12 @@ class QueryGrounding(Signal):
     name = "grounding"
 
     @classmethod
-    def fits(cls, subject: Subject) -> bool:
-        return sql_of(code_of(subject)) is not None and cls(subject)._measurement.value is not None
+    def fits(cls, parsed: ParsedResponse) -> bool:
+        return sql_of(code_of(parsed)) is not None and cls(parsed)._measurement.value is not None
 
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
-        self._measurement = self._check(Program(code_of(subject)))
+    def __init__(self, parsed: ParsedResponse) -> None:
+        super().__init__(parsed)
+        self._measurement = self._check(Program(code_of(parsed)))
 
     def measure(self, relations: Relations) -> Measurement:
         return self._measurement
@@ -85,7 +85,7 @@ class QueryGrounding(Signal):
         if not program.query:
             malformed = is_malformed(program.sql or "")
             return Measurement(_CANNOT_RUN, flags=["invalid_sql"]) if malformed else Measurement(None)
-        fits = fits_schema(program.query, "\n".join(self.subject.evidence.passages))
+        fits = fits_schema(program.query, "\n".join(self.parsed.evidence.passages))
         if fits is None:
             return Measurement(None)
         if not fits:

@@ -1,1 +1,0 @@
-"""The prompts, and the collecting of samples, verdicts and candidates from an LLM."""

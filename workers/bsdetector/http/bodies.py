@@ -1,0 +1,91 @@
+"""Reading request bodies within a bound on memory."""
+
+import asyncio
+import gzip
+import io
+import zlib
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import TypeVar
+
+from starlette.requests import Request
+
+from bsdetector.http.errors import Refused, overloaded
+
+T = TypeVar("T")
+
+_SMALL = 64 * 1024
+"""A body up to this size is parsed on the event loop, and is never refused for the size of others."""
+_LARGEST_BODIES_AT_ONCE = 4
+_READ_SECONDS = 30
+
+
+class Bodies:
+    """Counts the requests that are open, and the bytes of their bodies."""
+
+    def __init__(self, max_requests: int) -> None:
+        self._max_requests = max_requests
+        self._bytes = 0
+        self._requests = 0
+
+    @asynccontextmanager
+    async def read(self, request: Request, max_bytes: int) -> AsyncIterator[bytes]:
+        """Gives the body with gzip undone, and counts it until the block ends. Raises `Refused`."""
+        encoding = request.headers.get("content-encoding", "identity").lower()
+        if encoding not in ("identity", "gzip"):
+            raise Refused(415, "unsupported_encoding", "the only Content-Encoding that is read is gzip")
+        _check_size(int(request.headers.get("content-length", 0)), max_bytes)
+        if self._requests >= self._max_requests:
+            raise overloaded("BSDETECTOR_MAX_IN_FLIGHT requests are open")
+        counted = 0
+
+        def count(size: int) -> None:
+            nonlocal counted
+            self._bytes += size - counted
+            counted = size
+            _check_size(size, max_bytes)
+            if size > _SMALL and self._bytes > _LARGEST_BODIES_AT_ONCE * max_bytes:
+                raise overloaded("too many large requests are open")
+
+        self._requests += 1
+        try:
+            body = await _receive(request, count)
+            if encoding == "gzip":
+                body = await parsed(body, partial(_gunzip, most=max_bytes + 1))
+                count(len(body))
+            yield body
+        finally:
+            self._requests -= 1
+            self._bytes -= counted
+
+
+def _check_size(size: int, most: int) -> None:
+    if size > most:
+        raise Refused(
+            413, "too_large", f"the body is larger than {most:,} bytes (BSDETECTOR_SERVE_MAX_BYTES)"
+        )
+
+
+async def parsed(body: bytes, parse: Callable[[bytes], T]) -> T:
+    """The result of `parse`, which runs in a thread if the body is large."""
+    return parse(body) if len(body) <= _SMALL else await asyncio.to_thread(parse, body)
+
+
+async def _receive(request: Request, count: Callable[[int], None]) -> bytes:
+    body = bytearray()
+    try:
+        async with asyncio.timeout(_READ_SECONDS):
+            async for chunk in request.stream():
+                count(len(body) + len(chunk))
+                body += chunk
+    except TimeoutError:
+        raise Refused(408, "timeout", f"the body did not arrive within {_READ_SECONDS} seconds") from None
+    return bytes(body)
+
+
+def _gunzip(body: bytes, most: int) -> bytes:
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(body)).read(most)
+    except (OSError, EOFError, zlib.error):
+        raise Refused(400, "invalid_gzip", "Content-Encoding is gzip, but the body is not") from None

@@ -1,0 +1,36 @@
+"""Loading what the rules load on first use, before a request with a deadline has to wait for it."""
+
+from typing import Any
+
+from bsdetector.pipeline.reading import read_evidence
+from bsdetector.scoring.measuring import ModelWork, measure
+from bsdetector.scoring.pairs import Relation
+from bsdetector.scoring.plan import Plan
+from bsdetector.settings.scoring import ScoringSettings
+from bsdetector_schemas import ResponseEvent, ToolCall
+from nli_onnx import Finding
+
+_PAIRS = (
+    ("5 km", "3 miles"),
+    ("5 euros", "$6"),
+    ("3 March 2020", "4 März 2020"),
+    ("sqrt(2)/2", "1/sqrt(2)"),
+    ("SELECT a FROM t", "SELECT b FROM t"),
+    ("```python\nx = 1\n```", "```python\nx = 2\n```"),
+)
+_TOOL = {"type": "function", "function": {"name": "f", "parameters": {"type": "object"}}}
+
+
+def warm_up() -> None:
+    """Measures one response of each kind, and discards the results. It blocks, and calls no model."""
+    import bsdetector.pipeline.sampler  # noqa: F401
+
+    plan = Plan.of(ScoringSettings(samples=1))
+    asked = ResponseEvent(id="warm-up", prompt="What is it?", response="", context=["It is 5 km long."])
+    responses: list[dict[str, Any]] = [{"response": text, "samples": [sample]} for text, sample in _PAIRS]
+    responses.append({"tool_calls": [ToolCall(name="f", arguments={})], "tools": [_TOOL]})
+    for fields in responses:
+        evidence = read_evidence(asked.model_copy(update=fields), plan)
+        if isinstance(work := measure(evidence, plan), ModelWork):
+            found: Any = {check: [Finding(0, 0, 1)] * len(check.claims) for check in work.checks}
+            measure(evidence, plan, found | dict.fromkeys(work.pairs, Relation(0, 0)))
