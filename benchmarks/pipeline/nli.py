@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from benchmarks.pipeline.rig import Rig, cpu_seconds, finished, send_many
-from bsdetector.inputs import read_rows, row_events
+from bsdetector.inputs import read_row, read_rows
 from bsdetector.outputs.metrics import Metrics
 from bsdetector.pipeline.sampler import Sampler
 from bsdetector.runners.wiring import open_nli
@@ -37,6 +37,6 @@ async def run(rig: Rig, files: list[Path]) -> None:
 async def evidence_in(files: list[Path], settings: Settings) -> list[EvidenceEvent]:
     """What the sampler makes of the rows, from the replies that they carry."""
     sampler = Sampler(None, settings, can_park=False)
-    rows = (event for file in files for row in read_rows(file) for event in row_events(row))
+    rows = (event for file in files for row in read_rows(file) for event in read_row(row).results)
     outputs = [(await sampler(event))[0] for event in rows if isinstance(event, ResponseEvent)]
     return [event for event in outputs if isinstance(event, EvidenceEvent)]

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from bsdetector.demo.broker import LocalKafka
 from bsdetector.errors import BsdetectorError
-from bsdetector.inputs import parse_record
+from bsdetector.inputs import read_record
 from bsdetector.kafka.producer import Producer
 from bsdetector.settings import Settings
 from tests.support.cluster import Cluster
@@ -44,7 +44,7 @@ def silent_broker():
 async def published(topics, count):
     await topics.events("responses", count)
     records = await topics.records("responses")
-    return [parse_record(record.value, fallback_id="none")[0] for record in records]
+    return [read_record(record.value, fallback_id="none").results[0] for record in records]
 
 
 async def python(*arguments, bootstrap, **variables):

@@ -10,7 +10,7 @@ class Calm(Signal):
     name = "calm"
 
     def measure(self, relations):
-        return Measurement(0.25 if "!" in self.subject.evidence.response else 1)
+        return Measurement(0.25 if "!" in self.parsed.evidence.response else 1)
 
 
 class Anagram(Kind):

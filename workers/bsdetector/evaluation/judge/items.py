@@ -7,7 +7,7 @@ from typing import Any
 from bsdetector.evaluation.journal import Keys
 from bsdetector.evaluation.judge.rubric import Rubric
 from bsdetector.evaluation.labels import Complain
-from bsdetector.inputs import FormatError, read_rows, row_events
+from bsdetector.inputs import FormatError, read_row, read_rows
 from bsdetector.inputs.json_values import as_text
 from bsdetector.pipeline.reading import shown_answer
 from bsdetector.scoring.text.conversation import text_of
@@ -56,7 +56,7 @@ def read_items(path: Path, rubric: Rubric, settings: Settings, complain: Complai
     """Every row that can be read."""
     items, keys = [], Keys()
     for row in read_rows(path, settings.field_map, encoding=settings.encoding):
-        for event in row_events(row, settings.field_map):
+        for event in read_row(row, settings.field_map).results:
             try:
                 if isinstance(event, FormatError):
                     raise event

@@ -14,4 +14,4 @@ class SelfReflection(Signal):
     in_paper = True
 
     def measure(self, relations: Relations) -> Measurement:
-        return Measurement(fmean(each.value for each in self.subject.evidence.reflections))
+        return Measurement(fmean(each.value for each in self.parsed.evidence.reflections))
