@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from bsdetector.demo.embedded import EmbeddedModel, generator
+from bsdetector.demo.embedded.generation import BODY_TOKENS, CLOSING_TOKENS, Generation
 from bsdetector.demo.embedded.prompt import encode_chat
-from bsdetector.demo.embedded.reply import BODY_TOKENS, CLOSING_TOKENS, Reply, Rules
 from bsdetector.errors import BsdetectorError
 from bsdetector.pipeline.failures import Rejected
 from bsdetector.pipeline.protocols import ChatRequest
@@ -62,13 +62,13 @@ async def test_samples_differ_and_see_only_themselves(model):
     torch.manual_seed(0)
     replies = model._generator.begin(request)
     model._generator.write(replies)
-    assert len({reply.choice(logprobs=False).text for reply in replies}) > 1
+    assert len({reply.choice().text for reply in replies}) > 1
 
     reference, reply = model._generator.model, replies[-1]
     with torch.inference_mode():
         logits = reference(torch.tensor([reply.prompt + reply.tokens])).logits[0, len(reply.prompt) - 1 :]
     expected = [float(logits[at].log_softmax(-1)[token]) for at, token in enumerate(reply.tokens)]
-    assert reply.choice(logprobs=True).logprobs == pytest.approx(expected, abs=1e-3)
+    assert reply.choice().logprobs == pytest.approx(expected, abs=1e-3)
 
 
 async def test_the_model_finishes_the_line_that_the_cue_starts(model):
@@ -139,12 +139,13 @@ async def test_a_cancelled_request_leaves_the_batch(model):
 )
 def test_where_a_reply_ends(cue, written, text, cut_off):
     cue_tokens = list(f"\n{cue}".encode()) if cue else []
-    reply = Reply(Rules(lambda tokens: bytes(tokens).decode(), set(b"$"), 1024, cue, cue_tokens), [], 0)
+    request = ask("", max_tokens=1024, closing_cue=cue)
+    reply = Generation(request, [], cue_tokens, set(b"$"), lambda tokens: bytes(tokens).decode())
     for token in written.encode():
         assert not reply.done
         reply.add(token, 0.0)
     assert reply.done
-    choice = reply.choice(logprobs=False)
+    choice = reply.choice()
     assert (choice.text, choice.cut_off) == (text, cut_off)
 
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bsdetector.demo.broker import KAFKA_VERSION, KafkaUnavailable, jars
+from bsdetector.demo.broker import KafkaUnavailable, runtime
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def mirror(tmp_path, monkeypatch):
     for name in ("a", "b"):
         (tmp_path / f"{name}.jar").write_text(name)
         pins[f"{name}.jar"] = hashlib.sha256(name.encode()).hexdigest()
-    monkeypatch.setattr(jars, "pinned_jars", lambda: pins)
+    monkeypatch.setattr(runtime, "pinned_jars", lambda: pins)
     monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     with ThreadingHTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
@@ -29,7 +29,7 @@ def mirror(tmp_path, monkeypatch):
 def test_fetches_only_what_is_missing_or_damaged(tmp_path, mirror):
     def fetch():
         steps = []
-        paths = jars.fetch_jars(tmp_path / "cache", mirror, lambda *step: steps.append(step))
+        paths = runtime.fetch_jars(tmp_path / "cache", mirror, lambda *step: steps.append(step))
         assert [path.read_text() for path in paths] == ["a", "b"]
         return steps
 
@@ -41,17 +41,12 @@ def test_fetches_only_what_is_missing_or_damaged(tmp_path, mirror):
 
 def test_a_changed_jar_is_refused(tmp_path, mirror):
     (tmp_path / "a.jar").write_text("something else")
-    with pytest.raises(KafkaUnavailable, match=r"a\.jar arrived with the wrong checksum"):
-        jars.fetch_jars(tmp_path / "cache", mirror)
+    with pytest.raises(KafkaUnavailable, match=r"a\.jar came with the wrong checksum"):
+        runtime.fetch_jars(tmp_path / "cache", mirror, print)
     assert not (tmp_path / "cache/a.jar").exists()
 
 
 def test_a_missing_jar_names_the_setting(tmp_path, mirror):
     (tmp_path / "b.jar").unlink()
     with pytest.raises(KafkaUnavailable, match=r"b\.jar \(HTTP 404\).*BSDETECTOR_MAVEN_URL"):
-        jars.fetch_jars(tmp_path / "cache", mirror)
-
-
-def test_the_pins_are_of_the_stated_version():
-    versions = {path.split("/")[-2] for path in jars.pinned_jars() if "apache/kafka" in path}
-    assert versions == {KAFKA_VERSION}
+        runtime.fetch_jars(tmp_path / "cache", mirror, print)

@@ -1,7 +1,6 @@
 """A throw-away Apache Kafka on loopback, for the demo, for tests and for trying things out."""
 
 from bsdetector.demo.broker.broker import LocalKafka
-from bsdetector.demo.broker.errors import KafkaUnavailable
-from bsdetector.demo.broker.jars import KAFKA_VERSION
+from bsdetector.demo.broker.runtime import KafkaUnavailable
 
-__all__ = ["KAFKA_VERSION", "KafkaUnavailable", "LocalKafka"]
+__all__ = ["KafkaUnavailable", "LocalKafka"]

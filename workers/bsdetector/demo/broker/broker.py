@@ -1,23 +1,22 @@
-"""Starts and stops the broker's JVM."""
+"""Starting and stopping the broker's JVM."""
 
+import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from bsdetector.demo.broker.config import JVM_OPTIONS, STARTED, broker_properties, properties_file
-from bsdetector.demo.broker.errors import KafkaUnavailable
-from bsdetector.demo.broker.jars import Progress, fetch_jars
-from bsdetector.demo.broker.java import find_java
+from bsdetector.demo.broker.config import JVM_OPTIONS, STARTED, broker_properties
 from bsdetector.demo.broker.ports import HOST, free_ports, port_problem
+from bsdetector.demo.broker.runtime import NEEDS_JAVA, KafkaUnavailable, fetch_jars, find_java
 
 _START_SECONDS = 180
 
@@ -28,35 +27,21 @@ _OWN_GROUP: dict[str, Any] = {
 }
 
 
+@dataclass
 class LocalKafka:
-    """Real Apache Kafka, as one node on loopback, with its data in a temporary folder.
+    """Real Apache Kafka runs for the `with` block, as one node on loopback with a temporary folder.
 
     Every method blocks, and raises `KafkaUnavailable` on failure. Neither the JVM nor the folder outlives
     this process. `properties` override the broker's, and `format_args` go to `kafka-storage format`.
     `progress` gets the jars done and the jars to do while a first start fetches them into `cache_dir`.
     """
 
-    def __init__(
-        self,
-        cache_dir: Path,
-        *,
-        port: int | None = None,
-        properties: Mapping[str, str] | None = None,
-        format_args: Sequence[str] = (),
-        maven_url: str | None = None,
-        progress: Progress | None = None,
-    ) -> None:
-        spare_port, self._controller_port = free_ports(2)
-        self.port = port or spare_port
-        self._jar_folder = cache_dir.expanduser().absolute() / "kafka"
-        self._properties = dict(properties or {})
-        self._format_args = list(format_args)
-        self._maven_url = maven_url
-        self._progress = progress
-        self._java: list[str] = []
-        self._folder: Path | None = None
-        self._cleanup: subprocess.Popen[bytes] | None = None
-        self._jvm: subprocess.Popen[bytes] | None = None
+    cache_dir: Path
+    port: int | None = None
+    properties: Mapping[str, str] = field(default_factory=dict)
+    format_args: Sequence[str] = ()
+    maven_url: str | None = None
+    progress: Callable[[int, int], None] = lambda done, total: None
 
     @property
     def bootstrap(self) -> str:
@@ -64,112 +49,81 @@ class LocalKafka:
         return f"{HOST}:{self.port}"
 
     def __enter__(self) -> Self:
-        self.start()
-        return self
-
-    def __exit__(self, *exc_info: object) -> None:
-        self.stop()
-
-    def start(self) -> None:
-        """Return once the broker serves clients. After `kill`, it comes back with its data and its port."""
-        if self._jvm and self._jvm.poll() is None:
-            return
+        spare_port, controller_port = free_ports(2)
+        self.port = self.port or spare_port
         if problem := port_problem(self.port):
             raise KafkaUnavailable(f"Kafka cannot listen on port {self.port}: {problem}; choose another port")
+        java = find_java()
+        jars = fetch_jars(self.cache_dir.expanduser().absolute() / "kafka", self.maven_url, self.progress)
+        self._java = [java, *JVM_OPTIONS, "-cp", os.pathsep.join(map(str, jars))]
+        self._jvm: subprocess.Popen[bytes] | None = None
+        self._folder = Path(tempfile.mkdtemp(prefix="bsdetector-kafka-"))
+        cleanup = [sys.executable, "-I", "-S", str(Path(__file__).with_name("cleanup.py")), str(self._folder)]
+        self._cleanup = subprocess.Popen(cleanup, bufsize=0, stdin=subprocess.PIPE, **_OWN_GROUP)
         try:
-            if self._folder is None:
-                self._prepare()
-            self._await_start(self._spawn("kafka.Kafka", "server.properties"))
+            self._format(broker_properties(self.port, controller_port) | dict(self.properties))
+            self.start()
         except BaseException as error:
-            self.stop()
+            self.__exit__()
             if isinstance(error, OSError):
                 raise KafkaUnavailable(f"cannot start Kafka: {error}") from None
             raise
+        return self
 
-    def kill(self) -> None:
-        """End the broker with SIGKILL, and keep its data."""
-        jvm, self._jvm = self._jvm, None
-        if jvm:
-            jvm.kill()
-            self._tell_cleanup("")
-            jvm.wait()
-
-    def stop(self) -> None:
-        """End the broker and remove its data. Does nothing the second time."""
+    def __exit__(self, *_: object) -> None:
         self.kill()  # A clean shutdown would only save data that is about to go.
-        if self._cleanup:
-            self._cleanup.communicate()
-        if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
-        self._cleanup = self._folder = None
+        self._cleanup.communicate()
 
-    def wait(self) -> None:
-        """Block until another thread calls `stop` or `kill`. Raises if the broker ends by itself."""
-        if jvm := self._jvm:
-            jvm.wait()
-            if self._jvm is jvm:
-                raise KafkaUnavailable(f"Kafka stopped: {self._cause(jvm)}")
-
-    def _prepare(self) -> None:
-        java = find_java()
-        jars = fetch_jars(self._jar_folder, self._maven_url, self._progress)
-        folder = self._folder = Path(tempfile.mkdtemp(prefix="bsdetector-kafka-"))
-        self._cleanup = subprocess.Popen(
-            [sys.executable, "-I", "-S", Path(__file__).with_name("cleanup.py"), folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-            **_OWN_GROUP,
-        )
-        class_path = os.pathsep.join(map(str, jars))
-        self._java = [java, *JVM_OPTIONS, f"-Djava.io.tmpdir={folder}", "-cp", class_path]
-        properties = broker_properties(folder / "data", self.port, self._controller_port) | self._properties
-        (folder / "server.properties").write_text(properties_file(properties))
-
-        cluster = f"--cluster-id={uuid.uuid4().hex[:22]}"
-        formatter = self._spawn(
-            "kafka.tools.StorageTool", "format", cluster, "--config=server.properties", *self._format_args
-        )
-        if formatter.wait() != 0:
-            raise KafkaUnavailable(f"Kafka did not start: {self._cause(formatter)}")
-
-    def _spawn(self, *arguments: str) -> subprocess.Popen[bytes]:
-        with self._log.open("wb") as log:
-            jvm = self._jvm = subprocess.Popen(
-                [*self._java, *arguments],
-                cwd=self._folder,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                **_OWN_GROUP,
-            )
-        self._tell_cleanup(str(jvm.pid))
-        return jvm
-
-    def _await_start(self, jvm: subprocess.Popen[bytes]) -> None:
-        deadline = time.monotonic() + _START_SECONDS
-        while STARTED not in self._log.read_text(errors="replace"):
+    def start(self) -> None:
+        """Returns once the broker serves clients. After `kill`, it comes back with its data and its port."""
+        jvm, deadline = self._spawn("kafka.Kafka", "server.properties"), time.monotonic() + _START_SECONDS
+        while STARTED not in self._log():
             if jvm.poll() is not None:
-                raise KafkaUnavailable(f"Kafka did not start: {self._cause(jvm)}")
+                raise KafkaUnavailable(f"Kafka did not start: {self._cause(jvm.returncode)}")
             if time.monotonic() > deadline:
                 raise KafkaUnavailable(f"Kafka did not start within {_START_SECONDS} s")
             time.sleep(0.05)
 
-    def _tell_cleanup(self, line: str) -> None:
-        if self._cleanup and self._cleanup.stdin:
-            with suppress(OSError):
-                self._cleanup.stdin.write(f"{line}\n".encode())
+    def kill(self) -> None:
+        """Ends the broker with SIGKILL, and keeps its data."""
+        if jvm := self._jvm:
+            jvm.kill()
+            self._track(None)
+            jvm.wait()
 
-    @property
-    def _log(self) -> Path:
-        assert self._folder is not None
-        return self._folder / "kafka.log"
+    def wait(self) -> None:
+        """Blocks while the broker runs, and raises if it ends by itself."""
+        if (jvm := self._jvm) and jvm.wait() is not None and self._jvm is jvm:
+            raise KafkaUnavailable(f"Kafka stopped: {self._cause(jvm.returncode)}")
 
-    def _cause(self, jvm: subprocess.Popen[bytes]) -> str:
-        """The last exception in the log, or else how the JVM ended."""
-        if jvm.returncode < 0:
-            return f"it got signal {-jvm.returncode}"
-        log = self._log.read_text(errors="replace")
-        causes = re.findall(r"\w*(?:Exception|Error|error): .*", log)
-        return causes[-1].strip()[:300] if causes else f"its exit status was {jvm.returncode}"
+    def _format(self, properties: Mapping[str, str]) -> None:
+        # Java reads the escapes of a JSON string in a properties file too.
+        lines = [f"{name}={json.dumps(value)[1:-1]}\n" for name, value in properties.items()]
+        (self._folder / "server.properties").write_text("".join(lines))
+        options = [f"--cluster-id={uuid.uuid4().hex[:22]}", "--config=server.properties", *self.format_args]
+        if status := self._spawn("kafka.tools.StorageTool", "format", *options).wait():
+            raise KafkaUnavailable(f"Kafka did not start: {self._cause(status)}; {NEEDS_JAVA}")
+
+    def _spawn(self, *arguments: str) -> subprocess.Popen[bytes]:
+        with (self._folder / "kafka.log").open("wb") as log:
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            jvm = subprocess.Popen([*self._java, *arguments], cwd=self._folder, **streams, **_OWN_GROUP)
+        self._track(jvm)
+        return jvm
+
+    def _track(self, jvm: subprocess.Popen[bytes] | None) -> None:
+        """Notes which JVM runs, here and in the process that cleans up."""
+        self._jvm = jvm
+        assert self._cleanup.stdin is not None
+        with suppress(OSError):
+            self._cleanup.stdin.write(f"{jvm.pid if jvm else ''}\n".encode())
+
+    def _log(self) -> str:
+        return (self._folder / "kafka.log").read_text(errors="replace")
+
+    def _cause(self, status: int) -> str:
+        """Returns the last exception in the log, or else how the JVM ended."""
+        if status < 0:
+            return f"it got signal {-status}"
+        causes = re.findall(r"\w*(?:Exception|Error|error): .*", self._log())
+        return causes[-1].strip()[:300] if causes else f"its exit status was {status}"

@@ -1,8 +1,5 @@
 """Options of a one-node broker that starts quickly and stays small."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
 from bsdetector.demo.broker.ports import HOST
 
 STARTED = "Kafka Server started"
@@ -15,18 +12,19 @@ JVM_OPTIONS = (
     "-XX:-UsePerfData",
     "--enable-native-access=ALL-UNNAMED",  # The compression codecs.
     "-Djava.net.preferIPv4Stack=true",
+    "-Djava.io.tmpdir=.",
     "-Djava.awt.headless=true",
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
     "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",  # It logs STARTED.
 )
 
 
-def broker_properties(data: Path, port: int, controller_port: int) -> dict[str, str]:
-    """One KRaft node, both broker and controller, on loopback."""
+def broker_properties(port: int, controller_port: int) -> dict[str, str]:
+    """Returns those of one KRaft node on loopback, which keeps its data in its working folder."""
     return {
         "process.roles": "broker,controller",
         "node.id": "1",
-        "log.dirs": str(data),
+        "log.dirs": "data",
         "listeners": f"PLAINTEXT://{HOST}:{port},CONTROLLER://{HOST}:{controller_port}",
         "controller.listener.names": "CONTROLLER",
         "controller.quorum.voters": f"1@{HOST}:{controller_port}",
@@ -48,15 +46,3 @@ def broker_properties(data: Path, port: int, controller_port: int) -> dict[str, 
         "log.cleaner.dedupe.buffer.size": str(2 * 2**20),
         "log.index.size.max.bytes": str(2**20),
     }
-
-
-def properties_file(properties: Mapping[str, str]) -> str:
-    """Java's properties format, in ASCII."""
-    return "".join(f"{name}={''.join(map(_escape, value))}\n" for name, value in properties.items())
-
-
-def _escape(character: str) -> str:
-    if " " <= character <= "~" and character != "\\":
-        return character
-    units = character.encode("utf-16-be").hex(" ", 2).split()
-    return "".join(f"\\u{unit}" for unit in units)

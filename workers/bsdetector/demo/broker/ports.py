@@ -1,7 +1,9 @@
 """Loopback ports for a server that binds them itself, and again after a restart."""
 
+import os
 import random
 import socket
+from itertools import filterfalse, islice
 
 HOST = "127.0.0.1"
 
@@ -10,23 +12,15 @@ _CANDIDATES = range(20_000, 32_000)
 
 
 def port_problem(port: int) -> str | None:
-    """Why nothing could listen on the port now, or None."""
+    """Says why nothing could listen on the port now, if that is so."""
     try:
         socket.create_server((HOST, port)).close()
-    except OverflowError:
-        return "it is not a port number"
-    except PermissionError:
-        return "it is not permitted"
-    except OSError:
-        return "it is in use"
+    except OSError as error:
+        return os.strerror(error.errno or 0)
     return None
 
 
 def free_ports(count: int) -> list[int]:
-    """Different ports that nothing listens on."""
+    """Returns different ports that nothing listens on."""
     choose = random.SystemRandom()  # Processes that seed `random` alike must still differ here.
-    for _ in range(100):
-        ports = choose.sample(_CANDIDATES, count)
-        if not any(port_problem(port) for port in ports):
-            return ports
-    raise OSError(f"no free port on {HOST}")
+    return list(islice(filterfalse(port_problem, choose.sample(_CANDIDATES, 100 * count)), count))

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from bsdetector.demo.embedded.generation import Generation
 from bsdetector.demo.embedded.prompt import encode_chat, encode_text
-from bsdetector.demo.embedded.reply import Reply, Rules
 from bsdetector.errors import BsdetectorError
 from bsdetector.pipeline.failures import Rejected
 from bsdetector.pipeline.protocols import ChatRequest
@@ -27,17 +27,16 @@ class Generator:
         ends = self.model.generation_config.eos_token_id
         self._end_tokens = {*(ends if isinstance(ends, list) else [ends]), *self.tokenizer.all_special_ids}
 
-    def begin(self, request: ChatRequest) -> list[Reply]:
-        """The request's replies, still empty. Raises `Rejected` if the model cannot take it."""
-        cue = request.closing_cue or ""
-        cue_tokens = encode_text(self.tokenizer, f"\n{cue}") if cue else []
-        rules = Rules(self.tokenizer.decode, self._end_tokens, request.max_tokens, cue, cue_tokens)
-        prompt = encode_chat(self.tokenizer, request)
-        if len(prompt) > (limit := self.model.config.max_position_embeddings - rules.longest):
+    def begin(self, request: ChatRequest) -> list[Generation]:
+        """Returns the request's replies, still empty. Raises `Rejected` if the model cannot take it."""
+        prompt, decode = encode_chat(self.tokenizer, request), self.tokenizer.decode
+        cue = encode_text(self.tokenizer, f"\n{request.closing_cue}") if request.closing_cue else []
+        replies = [Generation(request, prompt, cue, self._end_tokens, decode) for _ in range(request.n)]
+        if len(prompt) > (limit := self.model.config.max_position_embeddings - replies[0].longest):
             raise Rejected("too_long", f"the prompt has {len(prompt)} tokens; the model takes {limit}")
-        return [Reply(rules, prompt, request.temperature) for _ in range(request.n)]
+        return replies
 
-    def write(self, replies: Sequence[Reply]) -> None:
+    def write(self, replies: Sequence[Generation]) -> None:
         """Runs the model until every reply is done."""
         batch = self.tokenizer.pad({"input_ids": [reply.prompt for reply in replies]}, return_tensors="pt")
         end = self.tokenizer.eos_token_id
@@ -48,12 +47,12 @@ class Generator:
             best = scores.log_softmax(-1).topk(_TOP_K)
             for reply, logprobs, tokens in zip(replies, best.values, best.indices, strict=True):
                 if at == len(reply.tokens) and not reply.done:
-                    rank = torch.multinomial((logprobs / max(reply.temperature, 1e-6)).softmax(-1), 1)
+                    rank = torch.multinomial((logprobs / max(reply.request.temperature, 1e-6)).softmax(-1), 1)
                     reply.add(int(tokens[rank]), float(logprobs[rank]))
             chosen = torch.tensor([[end if reply.done else reply.tokens[at]] for reply in replies])
             return torch.full_like(scores, -torch.inf).scatter(1, chosen, 0)
 
-        longest = max(reply.rules.longest for reply in replies)
+        longest = max(reply.longest for reply in replies)
         options = {"do_sample": False, "eos_token_id": end, "pad_token_id": end, "max_new_tokens": longest}
         self.model.generate(**batch, **options, logits_processor=[choose])
 

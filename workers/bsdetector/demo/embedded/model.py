@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from bsdetector.demo.embedded.reply import Reply
+from bsdetector.demo.embedded.generation import Generation
 from bsdetector.errors import BsdetectorError, missing_extra
 from bsdetector.pipeline.protocols import ChatRequest, Completion
 from bsdetector_schemas import Usage
@@ -22,11 +22,11 @@ class EmbeddedModel:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._waiting: list[Reply] = []
+        self._waiting: list[Generation] = []
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="embedded-model")
 
     def load(self) -> None:
-        """Download and load the model, once. Blocks; raises `BsdetectorError`."""
+        """Downloads and loads the model, once. It blocks, and raises `BsdetectorError`."""
         _ = self._generator
 
     async def complete(self, request: ChatRequest) -> Completion:
@@ -46,12 +46,12 @@ class EmbeddedModel:
         needs_format = "response_format" in request.options and not request.closing_cue
         written = sum(reply.sampled for reply in replies)
         return Completion(
-            [reply.choice(logprobs=bool(request.options.get("logprobs"))) for reply in replies],
+            [reply.choice() for reply in replies],
             Usage(calls=1, prompt_tokens=len(replies[0].prompt), completion_tokens=written),
             frozenset({"response_format_refused"} if needs_format else ()),
         )
 
-    def _write(self, replies: list[Reply]) -> None:
+    def _write(self, replies: list[Generation]) -> None:
         """Writes those of the replies that no earlier batch took, and as many others as fit beside them."""
         if batch := [reply for reply in replies if not reply.done]:
             for reply in list(self._waiting):
@@ -80,5 +80,5 @@ class EmbeddedModel:
             raise BsdetectorError(f"cannot load the embedded model {self.name} ({cause}); {advice}") from None
 
 
-def _padded_size(batch: list[Reply]) -> int:
-    return len(batch) * max(len(reply.prompt) + reply.rules.longest for reply in batch)
+def _padded_size(batch: list[Generation]) -> int:
+    return len(batch) * max(len(reply.prompt) + reply.longest for reply in batch)
