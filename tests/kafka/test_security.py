@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from bsdetector.errors import BsdetectorError
-from bsdetector.kafka.connection import BrokerAway, check_connection, security_options
+from bsdetector.kafka.connection import BrokerAway, check_connection, client_options
 from bsdetector.settings import Settings, load_settings
 from tests.support.cluster import Cluster, response
 from tests.support.forked import bsdetector
@@ -136,7 +136,7 @@ async def test_msk_gets_a_request_that_the_aws_signer_has_signed(broker, monkeyp
         monkeypatch.setenv(f"AWS_{name}", value)
     msk = {"kafka_sasl_mechanism": "OAUTHBEARER", "kafka_aws_region": "eu-west-1"}
 
-    options = security_options(Settings(**msk))
+    options = client_options(Settings(**msk))
     url = urlsplit(
         base64.urlsafe_b64decode(await options["sasl_oauth_token_provider"].token() + "==").decode()
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import aclosing
 
 from bsdetector.errors import BsdetectorError
-from bsdetector.kafka.follow import follow
+from bsdetector.kafka.follow import read_events
 from bsdetector.kafka.publisher import Publisher
 from bsdetector.kafka.topics import ensure_topics
 from bsdetector.outputs.health import Health
@@ -44,7 +44,7 @@ Show = Callable[[ConfidenceEvent, AlertEvent | None], None]
 
 
 def isolated(settings: Settings, bootstrap: str) -> Settings:
-    """The user's LLM, model and method, but not their cluster, destinations, plans or sampling."""
+    """Keeps the user's LLM, model and method, but not their cluster, destinations, plans or sampling."""
     own = dict(KafkaSettings(kafka_bootstrap=bootstrap, topic_partitions=1))
     own |= {"webhook_url": None, "field_map": {}, "sampling_rate": 1.0, "sampling_rates": {}, "max_age": None}
     own |= {"webhooks": {}, "otlp_endpoint": None, "phoenix_url": None, "langfuse_url": None, "plans": {}}
@@ -53,7 +53,7 @@ def isolated(settings: Settings, bootstrap: str) -> Settings:
 
 
 async def in_process(settings: Settings, show: Show) -> None:
-    """The stages with no broker."""
+    """Runs the stages with no broker."""
 
     def deliver(_: ResponseEvent, events: list[Event]) -> None:
         result = next(event for event in events if isinstance(event, ConfidenceEvent))
@@ -64,20 +64,18 @@ async def in_process(settings: Settings, show: Show) -> None:
 
 
 async def on_kafka(settings: Settings, show: Show) -> None:
-    """The workers on a broker, until every response has its result."""
+    """Runs the workers on a broker, until every response has its result."""
     await ensure_topics(settings, [route.topic(settings) for route in ROUTES.values()])
     async with Publisher(settings, wait_out_outages=False) as publisher:
         for response in RESPONSES:
             await publisher.publish(response)
     health = Health(Metrics())
     async with asyncio.TaskGroup() as group:
-        background = [
-            group.create_task(run_worker("all", settings, health)),
-            group.create_task(_fail_on_outage(health)),
-        ]
+        worker = group.create_task(run_worker("all", settings, health))
+        watchdog = group.create_task(_fail_on_outage(health))
         await _collect(settings, show)
-        for task in background:
-            task.cancel()
+        worker.cancel()
+        watchdog.cancel()
 
 
 async def _collect(settings: Settings, show: Show) -> None:
@@ -85,30 +83,26 @@ async def _collect(settings: Settings, show: Show) -> None:
     results: dict[str, ConfidenceEvent] = {}
     alerts: dict[str, AlertEvent] = {}
     kinds: list[type[Event]] = [ConfidenceEvent, AlertEvent, RetryEvent, DeadLetterEvent]
-    async with aclosing(follow(settings, kinds, tail=None)) as events:
-        async for event in events:
-            if isinstance(event, RetryEvent):
-                raise BsdetectorError(event.cause)
-            if isinstance(event, DeadLetterEvent):
-                raise BsdetectorError(event.detail)
-            if isinstance(event, ConfidenceEvent):
-                results[event.id] = event
-            elif isinstance(event, AlertEvent):
-                alerts[event.id] = event
+    async with aclosing(read_events(settings, kinds, follow=True)) as events:
+        while waiting:
+            match event := await anext(events):
+                case RetryEvent(cause=problem) | DeadLetterEvent(detail=problem):
+                    raise BsdetectorError(problem)
+                case ConfidenceEvent():
+                    results[event.id] = event
+                case AlertEvent():
+                    alerts[event.id] = event
             for name in waiting & results.keys():
                 if name in alerts or not results[name].alert:
                     waiting.remove(name)
                     show(results[name], alerts.get(name))
-            if not waiting:
-                return
 
 
 async def _fail_on_outage(health: Health) -> None:
     """A worker waits out an outage for ever. A demo should say what is wrong."""
     seconds_down = 0
-    while True:
+    while seconds_down <= _LONGEST_OUTAGE:
+        await asyncio.sleep(1)
         problem = health.readiness().get("llm")
         seconds_down = seconds_down + 1 if problem else 0
-        if problem and seconds_down > _LONGEST_OUTAGE:
-            raise BsdetectorError(problem)
-        await asyncio.sleep(1)
+    raise BsdetectorError(problem)

@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
-from typing import Any
+from collections.abc import Awaitable
 
 from bsdetector.errors import BsdetectorError, InvalidEvent
 from bsdetector.outputs.metrics import Metrics
@@ -14,14 +13,14 @@ log = logging.getLogger(__name__)
 _MAX_BYTES = 64 * 2**20
 
 
-class Background:
-    """Tasks that each work on one event, bounded in number and in the bytes that they hold."""
+class BackgroundQueue:
+    """The queue has a task for each event, and is bounded in their number and in their bytes."""
 
     def __init__(self, name: str, max_tasks: int, metrics: Metrics) -> None:
         self._name = name
         self._max_tasks = max_tasks
         self._undelivered = metrics.undelivered.labels(name)
-        self._tasks: dict[asyncio.Task[object], tuple[Event, int]] = {}
+        self._tasks: dict[asyncio.Future[object], tuple[Event, int]] = {}
         self._bytes = 0
         self.lost = 0
         """The events that were given up."""
@@ -31,9 +30,9 @@ class Background:
         """Whether to accept no more requests for now."""
         return len(self._tasks) >= self._max_tasks or self._bytes >= _MAX_BYTES
 
-    def start(self, work: Coroutine[Any, Any, object], event: Event) -> None:
+    def start(self, work: Awaitable[object], event: Event) -> None:
         """Runs the work on an event that has been accepted, whether or not it is `full` by now."""
-        task, size = asyncio.create_task(work), len(event.model_dump_json())
+        task, size = asyncio.ensure_future(work), len(event.model_dump_json())
         self._tasks[task] = event, size
         self._bytes += size
         task.add_done_callback(self._finished)
@@ -47,7 +46,7 @@ class Background:
             await asyncio.wait(left)
         return [event for task, event in left.items() if task.cancelled()]
 
-    def _finished(self, task: asyncio.Task[object]) -> None:
+    def _finished(self, task: asyncio.Future[object]) -> None:
         self._bytes -= self._tasks.pop(task)[1]
         if task.cancelled() or (error := task.exception()) is None:
             return

@@ -6,7 +6,6 @@ import io
 import zlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from functools import partial
 from typing import TypeVar
 
 from starlette.requests import Request
@@ -21,13 +20,12 @@ _LARGEST_BODIES_AT_ONCE = 4
 _READ_SECONDS = 30
 
 
-class Bodies:
-    """Counts the requests that are open, and the bytes of their bodies."""
+class BodyReader:
+    """The reader limits how many requests are open, and the bytes of their bodies."""
 
     def __init__(self, max_requests: int) -> None:
         self._max_requests = max_requests
-        self._bytes = 0
-        self._requests = 0
+        self._open: dict[int, int] = {}
 
     @asynccontextmanager
     async def read(self, request: Request, max_bytes: int) -> AsyncIterator[bytes]:
@@ -36,40 +34,34 @@ class Bodies:
         if encoding not in ("identity", "gzip"):
             raise Refused(415, "unsupported_encoding", "the only Content-Encoding that is read is gzip")
         _check_size(int(request.headers.get("content-length", 0)), max_bytes)
-        if self._requests >= self._max_requests:
+        if len(self._open) >= self._max_requests:
             raise overloaded("BSDETECTOR_MAX_IN_FLIGHT requests are open")
-        counted = 0
 
         def count(size: int) -> None:
-            nonlocal counted
-            self._bytes += size - counted
-            counted = size
+            self._open[id(request)] = size
             _check_size(size, max_bytes)
-            if size > _SMALL and self._bytes > _LARGEST_BODIES_AT_ONCE * max_bytes:
+            if size > _SMALL and sum(self._open.values()) > _LARGEST_BODIES_AT_ONCE * max_bytes:
                 raise overloaded("too many large requests are open")
 
-        self._requests += 1
+        count(0)
         try:
             body = await _receive(request, count)
             if encoding == "gzip":
-                body = await parsed(body, partial(_gunzip, most=max_bytes + 1))
+                body = await parsed(body, lambda zipped: _gunzip(zipped, max_bytes + 1))
                 count(len(body))
             yield body
         finally:
-            self._requests -= 1
-            self._bytes -= counted
+            del self._open[id(request)]
+
+
+async def parsed(body: bytes, parse: Callable[[bytes], T]) -> T:
+    """Returns the result of `parse`, which runs in a thread if the body is large."""
+    return parse(body) if len(body) <= _SMALL else await asyncio.to_thread(parse, body)
 
 
 def _check_size(size: int, most: int) -> None:
     if size > most:
-        raise Refused(
-            413, "too_large", f"the body is larger than {most:,} bytes (BSDETECTOR_SERVE_MAX_BYTES)"
-        )
-
-
-async def parsed(body: bytes, parse: Callable[[bytes], T]) -> T:
-    """The result of `parse`, which runs in a thread if the body is large."""
-    return parse(body) if len(body) <= _SMALL else await asyncio.to_thread(parse, body)
+        raise Refused(413, "too_large", f"the body is over {most:,} bytes (BSDETECTOR_SERVE_MAX_BYTES)")
 
 
 async def _receive(request: Request, count: Callable[[int], None]) -> bytes:

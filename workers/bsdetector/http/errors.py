@@ -1,10 +1,16 @@
-"""Why a request was refused."""
+"""The errors with which requests are refused."""
 
+import logging
+
+from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
 
 from bsdetector.errors import BsdetectorError, InvalidEvent
 from bsdetector.inputs import FormatError
 from nli_onnx import NliError
+
+log = logging.getLogger(__name__)
 
 _FORMAT_STATUS = {"invalid_utf8": 400, "invalid_json": 400, "unsupported_format": 400, "too_large": 413}
 
@@ -17,7 +23,7 @@ class Problem(BaseModel):
 
 
 class Refused(Exception):
-    """Becomes an HTTP error. `cause` is a code for programs. `message` quotes no prompt or answer."""
+    """An HTTP error. `cause` is a code for programs, and `message` quotes no prompt or answer."""
 
     def __init__(self, status: int, cause: str, message: str) -> None:
         super().__init__(message)
@@ -26,21 +32,25 @@ class Refused(Exception):
 
 
 def overloaded(why: str) -> Refused:
-    """The 429 for a request that could be served later."""
+    """Returns the 429 for a request that could be served later."""
     return Refused(429, "overloaded", f"{why}; try again shortly")
 
 
-def unavailable(why: str) -> Refused:
-    """The 503 for a dependency that is down or not configured."""
-    return Refused(503, "unavailable", why)
-
-
-def as_refusal(error: Exception) -> Refused | None:
-    """The HTTP error for an exception, or None if it is a bug."""
-    if isinstance(error, Refused):
-        return error
-    if isinstance(error, FormatError):
-        return Refused(_FORMAT_STATUS.get(error.cause, 422), error.cause, str(error))
-    if isinstance(error, InvalidEvent):
-        return Refused(422, "invalid_event", str(error))
-    return unavailable(str(error)) if isinstance(error, BsdetectorError | NliError) else None
+def as_refusal(error: Exception) -> Refused:
+    """Returns the HTTP error for any exception. An exception that means a bug is logged."""
+    match error:
+        case Refused():
+            return error
+        case RequestValidationError():
+            problem = error.errors()[0]
+            return Refused(422, "invalid_parameter", f"{problem['loc'][-1]}: {problem['msg']}")
+        case ClientDisconnect():
+            return Refused(499, "disconnected", "the client closed the connection")
+        case FormatError():
+            return Refused(_FORMAT_STATUS.get(error.cause, 422), error.cause, str(error))
+        case InvalidEvent():
+            return Refused(422, "invalid_event", str(error))
+        case BsdetectorError() | NliError():
+            return Refused(503, "unavailable", str(error))
+    log.error("a request failed", exc_info=error)
+    return Refused(500, "internal_error", f"the server raised {type(error).__name__}; see its log")

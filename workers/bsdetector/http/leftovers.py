@@ -28,7 +28,7 @@ class Leftovers:
         self.folder = settings.unfinished_dir or settings.cache_dir / "unfinished" / name
 
     def read(self) -> list[Event]:
-        """They stay on disk until `keep` replaces them. Raises `BsdetectorError` for a damaged file."""
+        """Returns the events, which stay on disk until `keep`. Raises `BsdetectorError` for a bad file."""
         events = []
         for kind in _KINDS:
             path = self._path(kind)
@@ -47,13 +47,10 @@ class Leftovers:
             for kind in _KINDS:
                 self._write(self._path(kind), [each for each in events if type(each) is kind])
         except OSError as error:
-            raise BsdetectorError(
-                f"{count}, and are lost: cannot write {self.folder} ({error.strerror})"
-            ) from None
+            problem = f"cannot write {self.folder} ({error.strerror})"
+            raise BsdetectorError(f"{count}, and are lost: {problem}") from None
         if events:
-            raise BsdetectorError(
-                f"{count}; they are kept in {self.folder}, and the next start takes them up"
-            )
+            raise BsdetectorError(f"{count}; they are kept in {self.folder} for the next start")
 
     def _path(self, kind: type[Event]) -> Path:
         return self.folder / f"{ROUTES[kind].kind}.jsonl"

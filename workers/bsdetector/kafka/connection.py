@@ -12,7 +12,6 @@ from bsdetector.errors import BsdetectorError
 from bsdetector.kafka.oauth import NoToken, TokenProvider
 from bsdetector.settings.kafka import KafkaSettings
 
-CLIENT_ID = "bsdetector"
 _CONNECT_MS = 5000
 
 
@@ -20,64 +19,57 @@ class BrokerAway(BsdetectorError):
     """No broker answers. Unlike a refused password, this is worth retrying."""
 
 
-def security_options(settings: KafkaSettings) -> dict[str, Any]:
-    """TLS and SASL, as aiokafka takes them. Raises `BsdetectorError` for a bad file or a missing extra."""
-    context, mechanism = _tls_context(settings), settings.kafka_sasl_mechanism
-    protocol = "SSL" if context else "PLAINTEXT"
-    if not mechanism:
-        return {"security_protocol": protocol, "ssl_context": context}
-    options = {"security_protocol": f"SASL_{protocol}", "ssl_context": context, "sasl_mechanism": mechanism}
-    if mechanism == "OAUTHBEARER":
-        return options | {"sasl_oauth_token_provider": TokenProvider(settings)}
-    password = settings.kafka_password.get_secret_value() if settings.kafka_password else None
-    return options | {"sasl_plain_username": settings.kafka_username, "sasl_plain_password": password}
-
-
-def bootstrap_servers(settings: KafkaSettings) -> list[str]:
-    """Each broker's address."""
-    return [server.strip() for server in settings.kafka_bootstrap.split(",") if server.strip()]
+def broker_away(settings: KafkaSettings, *, hung_up: bool = False) -> BrokerAway:
+    """Returns the error for brokers that do not answer."""
+    advice = "check BSDETECTOR_KAFKA_BOOTSTRAP, or start a local one with `bsdetector kafka`"
+    if hung_up:
+        advice = "it hung up, so check the TLS, client certificate and SASL settings (BSDETECTOR_KAFKA_*)"
+    return BrokerAway(f"cannot reach Kafka at {settings.kafka_bootstrap}; {advice}")
 
 
 def client_options(settings: KafkaSettings) -> dict[str, Any]:
-    """The keyword arguments that connect any aiokafka client."""
-    options = security_options(settings)
-    return {"bootstrap_servers": bootstrap_servers(settings), "client_id": CLIENT_ID, **options}
+    """Returns the arguments of any aiokafka client. Raises `BsdetectorError` for a bad file or no extra."""
+    context, mechanism = _tls_context(settings), settings.kafka_sasl_mechanism
+    options: dict[str, Any] = {
+        "bootstrap_servers": [each.strip() for each in settings.kafka_bootstrap.split(",") if each.strip()],
+        "client_id": "bsdetector",
+        "security_protocol": ("SASL_" if mechanism else "") + ("SSL" if context else "PLAINTEXT"),
+        "ssl_context": context,
+    }
+    if not mechanism:
+        return options
+    options["sasl_mechanism"] = mechanism
+    password = settings.kafka_password.get_secret_value() if settings.kafka_password else None
+    if mechanism == "OAUTHBEARER":
+        return options | {"sasl_oauth_token_provider": TokenProvider(settings, password)}
+    return options | {"sasl_plain_username": settings.kafka_username, "sasl_plain_password": password}
 
 
 async def check_connection(settings: KafkaSettings) -> None:
-    """Log in to one broker, or raise an error that names the cause. aiokafka's clients hide it."""
-    options = security_options(settings)
+    """Logs in to one broker, or raises an error that names the cause, which aiokafka's clients hide."""
+    options, hung_up = client_options(settings), False
     try:
-        hosts = collect_hosts(bootstrap_servers(settings))
+        hosts = collect_hosts(options.pop("bootstrap_servers"))
     except ValueError:
         raise BsdetectorError("BSDETECTOR_KAFKA_BOOTSTRAP must be host:port, with commas between") from None
-    hung_up = False
     for host, port, _ in hosts:
         try:
-            await _log_in(host, port, options)
+            return await _log_in(host, port, options)
         except NoToken as error:
-            raise (BsdetectorError if error.refused else BrokerAway)(error.problem) from None
+            raise (BsdetectorError if error.refused else BrokerAway)(error.args[0]) from None
         except (errors.SaslAuthenticationFailed, errors.AuthenticationFailedError):
             raise BsdetectorError(
                 "Kafka authentication failed: wrong user name or password; "
                 "check BSDETECTOR_KAFKA_USERNAME and BSDETECTOR_KAFKA_PASSWORD"
             ) from None
         except (errors.UnsupportedSaslMechanismError, errors.IllegalSaslStateError):
-            raise BsdetectorError(
-                f"Kafka at {host}:{port} does not offer {settings.kafka_sasl_mechanism}; "
-                "check BSDETECTOR_KAFKA_SASL_MECHANISM"
-            ) from None
+            problem = f"Kafka at {host}:{port} does not offer {settings.kafka_sasl_mechanism}"
+            raise BsdetectorError(f"{problem}; check BSDETECTOR_KAFKA_SASL_MECHANISM") from None
         except ssl.SSLCertVerificationError as error:
-            raise BsdetectorError(
-                f"the certificate of Kafka at {host}:{port} is not trusted ({error.verify_message}); "
-                "check BSDETECTOR_KAFKA_CA_FILE"
-            ) from None
-        except (errors.KafkaError, ssl.SSLError, ConnectionResetError):
-            hung_up = True
-        except (OSError, UnicodeError, OverflowError):
-            pass
-        else:
-            return
+            problem = f"the certificate of Kafka at {host}:{port} is not trusted ({error.verify_message})"
+            raise BsdetectorError(f"{problem}; check BSDETECTOR_KAFKA_CA_FILE") from None
+        except (errors.KafkaError, OSError, UnicodeError, OverflowError) as error:
+            hung_up |= isinstance(error, errors.KafkaError | ssl.SSLError | ConnectionResetError)
     raise broker_away(settings, hung_up=hung_up)
 
 
@@ -90,35 +82,24 @@ async def _log_in(host: str, port: int, options: dict[str, Any]) -> None:
         with suppress(errors.KafkaError):
             if (await connection.send(MetadataRequest([]))).brokers:
                 return
-        raise NoToken(
-            "Kafka did not accept the OAUTHBEARER token; check its scope and audience, or the IAM policy"
-        )
+        advice = "check its scope and audience, or the IAM policy"
+        raise NoToken(f"Kafka did not accept the OAUTHBEARER token; {advice}")
     finally:
         connection.close()
 
 
-def broker_away(settings: KafkaSettings, *, hung_up: bool = False) -> BrokerAway:
-    """The error for brokers that do not answer."""
-    if hung_up:
-        advice = "it hung up, so check the TLS, client certificate and SASL settings (BSDETECTOR_KAFKA_*)"
-    else:
-        advice = "check BSDETECTOR_KAFKA_BOOTSTRAP, or start a local one with `bsdetector kafka`"
-    return BrokerAway(f"cannot reach Kafka at {settings.kafka_bootstrap}; {advice}")
-
-
 def _tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
-    if not any(
-        (settings.kafka_tls, settings.kafka_ca_file, settings.kafka_cert_file, settings.kafka_aws_region)
-    ):
+    ca_file, cert_file = settings.kafka_ca_file, settings.kafka_cert_file
+    if not (settings.kafka_tls or ca_file or cert_file or settings.kafka_aws_region):
         return None
     try:
-        context = ssl.create_default_context(cafile=settings.kafka_ca_file)
+        context = ssl.create_default_context(cafile=ca_file)
     except OSError:
         raise BsdetectorError("BSDETECTOR_KAFKA_CA_FILE is not a readable PEM certificate") from None
-    if settings.kafka_cert_file:
+    if cert_file:
         password = settings.kafka_key_password.get_secret_value() if settings.kafka_key_password else ""
         try:
-            context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file, password)
+            context.load_cert_chain(cert_file, settings.kafka_key_file, password)
         except OSError:
             raise BsdetectorError(
                 "BSDETECTOR_KAFKA_CERT_FILE and _KEY_FILE are not a PEM certificate and its key, "

@@ -13,7 +13,7 @@ from faststream import AckPolicy
 from faststream.kafka import KafkaBroker
 from faststream.security import BaseSecurity, SASLOAuthBearer, SASLPlaintext, SASLScram256, SASLScram512
 
-from bsdetector.kafka.connection import CLIENT_ID, bootstrap_servers, broker_away, security_options
+from bsdetector.kafka.connection import broker_away, client_options
 from bsdetector.kafka.internals import committed_with_metadata, tolerate_odd_header_names
 from bsdetector.kafka.monitor import Monitor
 from bsdetector.kafka.offsets import Offsets
@@ -29,7 +29,12 @@ _POLL_RECORDS = 32
 _COMMIT_INTERVAL = 0.5
 _COMMIT_SECONDS = 3
 _NO_PARTITION = TopicPartition("", 0)
-_MECHANISMS = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
+_MECHANISMS: dict[str, Any] = {
+    "PLAIN": SASLPlaintext,
+    "SCRAM-SHA-256": SASLScram256,
+    "SCRAM-SHA-512": SASLScram512,
+    "OAUTHBEARER": SASLOAuthBearer,
+}
 
 
 class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -57,15 +62,11 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         self._problem: str | None = f"joining the consumer group of {topic}"
         self._with_metadata = True
         self._committing = asyncio.Lock()
-        self.monitor = Monitor(
-            topic, self._in_flight, metrics.lag.labels(self.name), settings.stall_seconds, waiting
-        )
-        metrics.in_flight.labels(self.name).set_function(lambda: self._in_flight.running)
+        self.monitor = Monitor(topic, in_flight, metrics.lag.labels(name), settings.stall_seconds, waiting)
+        metrics.in_flight.labels(name).set_function(lambda: in_flight.running)
 
         self._broker = KafkaBroker(
-            bootstrap_servers(settings),
-            **_security(settings),
-            client_id=CLIENT_ID,
+            **_broker_options(settings),
             consumer_only=True,
             allow_auto_create_topics=False,
             request_timeout_ms=int((settings.drain_seconds + settings.kafka_session_timeout + 20) * 1000),
@@ -85,13 +86,13 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         )
 
     def problem(self) -> str | None:
-        """Why it is not reading, for readiness."""
+        """Says why it is not reading, for readiness."""
         if self.monitor.topic_deleted:
             return f"the topic {self._topic} was deleted; create it again, and reading goes on"
         return self._problem if self.monitor.broker_answers else str(broker_away(self._settings))
 
     async def run(self) -> None:
-        """Read until cancelled; then let the records in flight finish, commit, and leave the group."""
+        """Reads until cancelled; then lets the records in flight finish, commits, and leaves the group."""
         try:
             await self._join()
             async with asyncio.TaskGroup() as group:
@@ -109,7 +110,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         await self._release()
 
     async def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        """Note them. The poll loop loads their offsets, since it can retry a failure."""
+        """Notes the partitions. The poll loop loads their offsets, since it can retry a failure."""
         self._assigned = set(assigned)
         self._in_flight.changed.set()
         log.info("reading %d partitions of %s", len(self._assigned), self._topic, extra={"stage": self.name})
@@ -169,9 +170,7 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _poll(self) -> None:
         in_flight, assigned = self._in_flight, self._assigned
         in_flight.changed.clear()
-        wanted = [
-            position for position, partition in in_flight.partitions.items() if partition.offsets.has_room
-        ]
+        wanted = [position for position, each in in_flight.partitions.items() if each.offsets.has_room]
         if not (wanted and assigned and in_flight.room):
             # Asking for nothing still tells the group that we are alive, and brings up its errors.
             await self._client.getmany(_NO_PARTITION)
@@ -221,16 +220,12 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         try:
             async with asyncio.timeout(_COMMIT_SECONDS), self._committing:
                 partitions = dict(self._in_flight.partitions)
-                points = {
-                    position: partition.offsets.checkpoint() for position, partition in partitions.items()
-                }
+                points = {position: each.offsets.checkpoint() for position, each in partitions.items()}
                 due = {p: point for p, point in points.items() if point and point != partitions[p].committed}
                 if due and await self.monitor.is_recreated(self._client):
                     return self._restart()
                 if due:
-                    await self._client.commit(
-                        {position: self._as_commit(*point) for position, point in due.items()}
-                    )
+                    await self._client.commit({p: self._as_commit(*point) for p, point in due.items()})
                 for position, point in due.items():
                     partitions[position].committed, partitions[position].is_new = point, False
         except errors.OffsetMetadataTooLargeError:
@@ -247,13 +242,10 @@ class Consumer(ConsumerRebalanceListener):  # type: ignore[misc]
         log.warning("%s; trying again", self._problem, extra={"stage": self.name})
 
 
-def _security(settings: Settings) -> dict[str, Any]:
-    """TLS and SASL, as FastStream takes them."""
-    options = security_options(settings)
-    tls = options["ssl_context"], options["ssl_context"] is not None
-    if provider := options.get("sasl_oauth_token_provider"):
-        return {"security": SASLOAuthBearer(*tls), "sasl_oauth_token_provider": provider}
-    if mechanism := settings.kafka_sasl_mechanism:
-        login = options["sasl_plain_username"], options["sasl_plain_password"]
-        return {"security": _MECHANISMS[mechanism](*login, *tls)}
-    return {"security": BaseSecurity(*tls)}
+def _broker_options(settings: Settings) -> dict[str, Any]:
+    """Returns the addresses, TLS and SASL, as FastStream takes them."""
+    options = client_options(settings)
+    security = _MECHANISMS.get(options.pop("sasl_mechanism", ""), BaseSecurity)
+    login = [options.pop(name) for name in ("sasl_plain_username", "sasl_plain_password") if name in options]
+    context, _ = options.pop("ssl_context"), options.pop("security_protocol")
+    return options | {"security": security(*login, context, context is not None)}

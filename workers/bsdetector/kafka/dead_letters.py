@@ -1,6 +1,6 @@
-"""Records as dead letters, and back."""
+"""What a record says about itself, and records as dead letters."""
 
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from datetime import UTC, datetime
 
 from aiokafka import ConsumerRecord
@@ -16,18 +16,18 @@ _ID_CHARS = 300
 
 
 def header(record: ConsumerRecord, name: str) -> str | None:
-    """A header's text, if the record has it."""
+    """Returns a header's text, if the record has it."""
     value = next((value for key, value in record.headers if key == name), None)
     return value.decode(errors="replace") if value else None
 
 
 def record_id(record: ConsumerRecord) -> str:
-    """The same on every delivery and replay of a record."""
+    """Returns an id that is the same on every delivery and replay of a record."""
     return (header(record, ORIGIN_HEADER) or f"{record.topic}-{record.partition}-{record.offset}")[:_ID_CHARS]
 
 
 def record_time(record: ConsumerRecord) -> datetime | None:
-    """When the record was written, if it says."""
+    """Returns when the record was written, if it says."""
     try:
         return datetime.fromtimestamp(record.timestamp / 1000, UTC) if record.timestamp > 0 else None
     except (TypeError, ValueError, OverflowError, OSError):
@@ -35,7 +35,7 @@ def record_time(record: ConsumerRecord) -> datetime | None:
 
 
 def dead_letter(record: ConsumerRecord, stage: str, cause: str, detail: str) -> DeadLetterEvent:
-    """The record, whole, with what is wrong with it."""
+    """Returns the record, whole, with what is wrong with it."""
     return DeadLetterEvent(
         id=record_id(record),
         stage=stage,
@@ -51,7 +51,7 @@ def dead_letter(record: ConsumerRecord, stage: str, cause: str, detail: str) -> 
 
 
 def shortened(letter: DeadLetterEvent) -> DeadLetterEvent | None:
-    """The letter with half of its bytes; None if it is as short as it gets."""
+    """Returns the letter with half of its bytes, or None if it is as short as it gets."""
     value = letter.value_base64 or ""
     if letter.truncated and len(value) <= _SHORTEST:
         return None
@@ -61,15 +61,5 @@ def shortened(letter: DeadLetterEvent) -> DeadLetterEvent | None:
     )
 
 
-def original(letter: DeadLetterEvent) -> tuple[bytes | None, bytes | None, list[tuple[str, bytes | None]]]:
-    """The key, value and headers that a letter holds."""
-    headers = [(item.name, _decode(item.value_base64)) for item in letter.headers]
-    return _decode(letter.key_base64), _decode(letter.value_base64), headers
-
-
 def _encode(data: bytes | None) -> str | None:
     return None if data is None else b64encode(data).decode()
-
-
-def _decode(text: str | None) -> bytes | None:
-    return None if text is None else b64decode(text)

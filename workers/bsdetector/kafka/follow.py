@@ -33,7 +33,7 @@ class Record(NamedTuple):
 async def reader(
     settings: KafkaSettings, topics: Sequence[str], **options: Any
 ) -> AsyncIterator[AIOKafkaConsumer]:
-    """A consumer that is assigned every partition of the topics. Its errors become `BsdetectorError`."""
+    """Gives a consumer of every partition of the topics. Its errors become `BsdetectorError`."""
     partitions = await partitions_of(settings, topics)
     options = {"enable_auto_commit": False, "auto_offset_reset": "earliest", **options}
     consumer = AIOKafkaConsumer(**client_options(settings), isolation_level="read_committed", **options)
@@ -53,7 +53,7 @@ async def reader(
 
 
 async def batches_to_end(consumer: AIOKafkaConsumer, size: int) -> AsyncIterator[list[ConsumerRecord]]:
-    """Batches of up to `size` records of one partition, as far as the ends that the partitions have now."""
+    """Yields up to `size` records of one partition at a time, as far as the partitions' present ends."""
     ends = await consumer.end_offsets(list(consumer.assignment()))
     while behind := [each for each, end in ends.items() if await consumer.position(each) < end]:
         batches = await consumer.getmany(*behind, timeout_ms=1000, max_records=size)
@@ -73,14 +73,15 @@ async def read_records(
     tail: int | None = None,
     follow: bool = False,
 ) -> AsyncGenerator[Record, None]:
-    """Stream the records that were written from `since` up to, but not at, `until`.
+    """Streams the records that were written from `since` up to, but not at, `until`.
 
     Each partition's records come in order. `tail` starts at each partition's last so many. The stream ends
     where the topics end now, unless `follow` is set. Raises `MissingTopic` or `BrokerAway`.
     """
     async with reader(settings, topics) as consumer:
         await _seek(consumer, since, tail)
-        async for each in consumer if follow else _to_end(consumer):
+        to_end = (each async for batch in batches_to_end(consumer, 1000) for each in batch)
+        async for each in consumer if follow else to_end:
             time = record_time(each)
             if time is None or not ((since and time < since) or (until and time >= until)):
                 yield Record(each.topic, each.partition, each.offset, time, each.value)
@@ -97,19 +98,6 @@ async def read_events(
                 yield decode_event(record.value, kind_of[record.topic])
             except FormatError as error:
                 yield error.within(f"{record.topic}-{record.partition}-{record.offset}")
-
-
-def follow(
-    settings: KafkaSettings, kinds: Sequence[type[Event]], tail: int | None
-) -> AsyncGenerator[Event | FormatError, None]:
-    """Events as they come, after each partition's last `tail` records; None for all that it holds."""
-    return read_events(settings, kinds, tail=tail, follow=True)
-
-
-async def _to_end(consumer: AIOKafkaConsumer) -> AsyncIterator[ConsumerRecord]:
-    async for batch in batches_to_end(consumer, 1000):
-        for record in batch:
-            yield record
 
 
 async def _seek(consumer: AIOKafkaConsumer, since: datetime | None, tail: int | None) -> None:

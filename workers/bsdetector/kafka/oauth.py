@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cache
 
 from aiokafka import errors
@@ -15,58 +16,51 @@ from bsdetector.settings.kafka import KafkaSettings
 _TIMEOUT = 10
 _LIFE_USED = 0.8
 
-Fetch = Callable[[], tuple[str, float]]
-"""Blocks, and gives a token with the seconds for which it is valid."""
-
 
 class NoToken(errors.KafkaConnectionError):  # type: ignore[misc]
     """No token could be had. aiokafka takes this for a failed connection, and tries again."""
 
     def __init__(self, problem: str, *, refused: bool = False) -> None:
         super().__init__(problem)
-        self.problem = problem
         self.refused = refused
 
 
-class Tokens:
-    """Keeps one token for all the connections of a process, and renews it before it expires."""
+@dataclass
+class _CachedToken:
+    """One token serves all the connections of a process, and is renewed before it expires."""
 
-    def __init__(self, fetch: Fetch) -> None:
-        self._fetch = fetch
-        self._lock = threading.Lock()
-        self._token = ""
-        self._renew_at = 0.0
+    fetch: Callable[[], tuple[str, float]]
+    """Blocks, and returns a token with the seconds for which it is valid. Raises `NoToken`."""
+    token: str = field(default="", repr=False)
+    renew_at: float = 0
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
     def get(self) -> str:
-        """Blocks. Raises `NoToken`."""
-        with self._lock:
-            if (now := time.time()) >= self._renew_at:
-                self._token, seconds = self._fetch()
-                self._renew_at = now + seconds * _LIFE_USED
-            return self._token
+        with self.lock:
+            if (now := time.time()) >= self.renew_at:
+                self.token, seconds = self.fetch()
+                self.renew_at = now + seconds * _LIFE_USED
+            return self.token
 
 
 class TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
-    """What aiokafka asks at each login. Raises `BsdetectorError` at once if the extra is not installed."""
+    """aiokafka asks the provider at each login. Making one raises `BsdetectorError` without its extra."""
 
-    def __init__(self, settings: KafkaSettings) -> None:
+    def __init__(self, settings: KafkaSettings, password: str | None) -> None:
         self._extensions = settings.kafka_oauth_extensions
-        if settings.kafka_aws_region:
-            self._tokens = _msk_tokens(settings.kafka_aws_region)
-        else:
-            assert settings.kafka_password is not None
-            login = settings.kafka_username, settings.kafka_password.get_secret_value()
-            self._tokens = _oidc_tokens(settings.kafka_oauth_token_url, *login, settings.kafka_oauth_scope)
+        url, scope = settings.kafka_oauth_token_url, settings.kafka_oauth_scope
+        region = settings.kafka_aws_region
+        self._cached = _msk(region) if region else _oidc(url, settings.kafka_username, password, scope)
 
     async def token(self) -> str:
-        return await asyncio.to_thread(self._tokens.get)
+        return await asyncio.to_thread(self._cached.get)
 
     def extensions(self) -> dict[str, str]:
         return self._extensions
 
 
 @cache
-def _oidc_tokens(url: str, client_id: str, secret: str, scope: str | None) -> Tokens:
+def _oidc(url: str, client_id: str, secret: str, scope: str | None) -> _CachedToken:
     try:
         from authlib.integrations.requests_client import OAuth2Session, OAuthError
     except ImportError:
@@ -84,16 +78,14 @@ def _oidc_tokens(url: str, client_id: str, secret: str, scope: str | None) -> To
                 refused=error.error in ("invalid_client", "unauthorized_client", "invalid_scope"),
             ) from None
         except Exception as error:
-            raise NoToken(
-                f"cannot get a token for Kafka ({type(error).__name__}); "
-                "check BSDETECTOR_KAFKA_OAUTH_TOKEN_URL"
-            ) from None
+            advice = "check BSDETECTOR_KAFKA_OAUTH_TOKEN_URL"
+            raise NoToken(f"cannot get a token for Kafka ({type(error).__name__}); {advice}") from None
 
-    return Tokens(fetch)
+    return _CachedToken(fetch)
 
 
 @cache
-def _msk_tokens(region: str) -> Tokens:
+def _msk(region: str) -> _CachedToken:
     try:
         from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
     except ImportError:
@@ -103,10 +95,9 @@ def _msk_tokens(region: str) -> Tokens:
         try:
             token, expires_ms = MSKAuthTokenProvider.generate_auth_token(region)
         except Exception as error:
-            raise NoToken(
-                f"cannot sign a token for MSK ({type(error).__name__}); check the AWS credentials"
-            ) from None
+            advice = "check the AWS credentials"
+            raise NoToken(f"cannot sign a token for MSK ({type(error).__name__}); {advice}") from None
         # The credentials that signed it may expire before it does.
         return token, min(60, expires_ms / 1000 - time.time())
 
-    return Tokens(fetch)
+    return _CachedToken(fetch)

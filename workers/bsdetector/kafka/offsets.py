@@ -32,7 +32,7 @@ class Offsets:
         return not self._open or (self.next or 0) - next(iter(self._open)) < MAX_SPAN
 
     def take(self, offset: int) -> bool:
-        """Note the next record. False if an earlier owner finished it."""
+        """Notes the next record. Returns False if an earlier owner finished it."""
         if self.next is not None and offset < self.next:
             # The log was cut back or made anew, so what was known of its offsets is void.
             self._known = 0
@@ -44,11 +44,11 @@ class Offsets:
         return True
 
     def finish(self, offset: int) -> None:
-        """Note that the broker has everything that came of a record."""
+        """Notes that the broker has everything that came of a record."""
         self._open.pop(offset, None)
 
     def checkpoint(self) -> tuple[int, str] | None:
-        """The offset and metadata to commit."""
+        """Returns the offset and metadata to commit."""
         if self.next is None:
             return None
         first = min(self.next, min(self._open, default=self.next))

@@ -2,14 +2,13 @@
 
 import asyncio
 import time
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from aiokafka import ConsumerRecord, TopicPartition
 
-from bsdetector.kafka.handler import Handler
 from bsdetector.kafka.offsets import Offsets
-from bsdetector.kafka.sizes import SizeClasses
+from bsdetector.kafka.turns import Turn
 
 _MAX_BYTES = 64 * 2**20
 _MAX_WAITING = 4096
@@ -29,14 +28,13 @@ class Partition:
 
 
 class InFlight:
-    """A task for each record. At most `limit` run at once, and all are within a limit on their bytes.
+    """Each record has a task. At most `limit` run at once, and all are within a limit on their bytes.
 
-    A record waits while it is parked, or while others of its size class fill that class. It then leaves its
-    room to later records, so that neither parked nor long responses hold up the rest. Few long ones run at
-    once, so each finishes soon after it starts.
+    A record that waits for its turn leaves its room to later records, so that neither parked nor long
+    responses hold up the rest.
     """
 
-    def __init__(self, handler: Handler, limit: int, classes: SizeClasses | None = None) -> None:
+    def __init__(self, handler: Callable[[ConsumerRecord], Awaitable[None]], limit: int, turn: Turn) -> None:
         self.partitions: dict[TopicPartition, Partition] = {}
         self.changed = asyncio.Event()
         """Set when there may be new room."""
@@ -45,7 +43,7 @@ class InFlight:
         self._handler = handler
         self._limit = limit
         self._slots = asyncio.Semaphore(limit)
-        self._classes = classes
+        self._turn = turn
         self._bytes = 0
         self._tasks: set[asyncio.Task[None]] = set()
         self._waiting: set[asyncio.Task[None]] = set()
@@ -65,18 +63,17 @@ class InFlight:
         return 0 if is_full else max(0, self._limit - self.running)
 
     def start(self, partition: Partition, record: ConsumerRecord) -> None:
-        """Take a partition's next record."""
+        """Takes a partition's next record."""
         partition.moved_at = time.monotonic()
         if not partition.offsets.take(record.offset):
             return
-        size = len(record.value or b"")
         task = asyncio.create_task(self._work(partition, record))
         self._tasks.add(task)
-        self._bytes += size
-        task.add_done_callback(lambda _: self._ended(task, size))
+        self._bytes += len(record.value or b"")
+        task.add_done_callback(lambda _: self._ended(task, record))
 
     async def drain(self, seconds: float) -> None:
-        """Give up the waiting records, let the running ones finish, and cancel those that do not in time."""
+        """Gives up the waiting records, lets the running ones finish, and cancels those that are late."""
         await asyncio.sleep(0)  # A task that has not begun has not yet said that it waits.
         for task in self._waiting:
             task.cancel()
@@ -89,8 +86,12 @@ class InFlight:
             await asyncio.wait(late)
 
     async def _work(self, partition: Partition, record: ConsumerRecord) -> None:
-        async with AsyncExitStack() as slots:
-            await self._wait_for_turn(record, slots)
+        task = asyncio.current_task()
+        assert task is not None
+        self._waiting.add(task)
+        self.changed.set()
+        async with self._turn(record.value), self._slots:
+            self._waiting.remove(task)
             partition.running += 1
             try:
                 await self._handler(record)
@@ -99,23 +100,10 @@ class InFlight:
         partition.offsets.finish(record.offset)
         partition.moved_at = time.monotonic()
 
-    async def _wait_for_turn(self, record: ConsumerRecord, slots: AsyncExitStack) -> None:
-        task = asyncio.current_task()
-        assert task is not None
-        self._waiting.add(task)
-        self.changed.set()
-        try:
-            if (delay := self._handler.due_in(record)) > 0:
-                await asyncio.sleep(delay)
-            if self._classes:
-                await slots.enter_async_context(self._classes.slot(record))
-            await slots.enter_async_context(self._slots)
-        finally:
-            self._waiting.discard(task)
-
-    def _ended(self, task: asyncio.Task[None], size: int) -> None:
+    def _ended(self, task: asyncio.Task[None], record: ConsumerRecord) -> None:
         self._tasks.discard(task)
-        self._bytes -= size
+        self._waiting.discard(task)
+        self._bytes -= len(record.value or b"")
         if not task.cancelled():
             self.error = task.exception() or self.error
         self.changed.set()

@@ -77,8 +77,7 @@ class Producer:
         try:
             fields = {"id": id, "context": context, "labels": labels, "traceparent": traceparent}
             record_id, value = logged_call(request, response, **fields)
-            queued = self._queue.put(self._settings.topic_responses, record_id.encode(), value)
-            return record_id if queued else None
+            return record_id if self._queue.put(self._settings.topic_responses, record_id, value) else None
         except Exception as error:
             self._queue.drop(f"it could not be queued ({type(error).__name__})")
             return None
@@ -87,8 +86,7 @@ class Producer:
         """Queues whether the response with this id was right. False if that was dropped. Never raises."""
         try:
             event = FeedbackEvent(id=id, correct=correct)
-            value = event.model_dump_json().encode()
-            return self._queue.put(self._settings.topic_feedback, event.id.encode(), value)
+            return self._queue.put(self._settings.topic_feedback, event.id, event.model_dump_json().encode())
         except Exception as error:
             self._queue.drop(f"its feedback could not be queued ({type(error).__name__})")
             return False
@@ -124,12 +122,12 @@ class _SendQueue:
         self._thread: threading.Thread | None = None
         self._task: asyncio.Task[None] | None = None
 
-    def put(self, topic: str, key: bytes, value: bytes) -> bool:
+    def put(self, topic: str, key: str, value: bytes) -> bool:
         with self._changed:
             fits = not self._closed and len(value) <= self._free_bytes
             if fits:
                 task = self._task or self._start()
-                self.records.append((topic, key, value))
+                self.records.append((topic, key.encode(), value))
                 self._free_bytes -= len(value)
                 if len(self.records) == 1:
                     task.get_loop().call_soon_threadsafe(self._wake.set)

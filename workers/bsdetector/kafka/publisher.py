@@ -62,24 +62,31 @@ class Publisher:
             await asyncio.wait_for(self._producer.stop(), 2)
 
     def problem(self) -> str | None:
-        """Why records are not getting through, if some are not."""
+        """Says why records are not getting through, if some are not."""
         return next(iter(self._failing.values()), None)
 
     async def publish(self, event: Event) -> None:
-        """Send an event to its topic, keyed by its id. Raises `TooLarge`."""
+        """Sends an event to its topic, keyed by its id. Raises `TooLarge`."""
         traceparent = getattr(event, "traceparent", None)
-        await self.send(
-            ROUTES[type(event)].topic(self._settings),
-            key=str(getattr(event, "id", "")).encode(),
-            value=event.model_dump_json().encode(),
-            headers=[("traceparent", traceparent.encode())] if traceparent else [],
-        )
+        key, value = str(getattr(event, "id", "")).encode(), event.model_dump_json().encode()
+        headers = [("traceparent", traceparent.encode())] if traceparent else []
+        await self.send(ROUTES[type(event)].topic(self._settings), key, value, headers)
 
     async def send(self, topic: str, key: bytes | None, value: bytes | None, headers: Headers) -> None:
-        """Send any record. Raises `TooLarge`."""
+        """Sends any record. Raises `TooLarge`."""
         record = object()
         try:
-            while problem := await self._try(topic, key, value, headers):
+            while True:
+                try:
+                    await self._producer.send_and_wait(topic, value, key, headers=list(headers))
+                    return
+                except (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError):
+                    problem = f"{len(value or b''):,} bytes is more than {topic} takes"
+                    raise TooLarge(f"{problem} (BSDETECTOR_KAFKA_MAX_BYTES)") from None
+                except errors.UnknownTopicOrPartitionError:
+                    problem = f"cannot write to {topic}: the topic does not exist, or was deleted"
+                except errors.KafkaError as error:
+                    problem = f"cannot write to {topic} ({type(error).__name__})"
                 if not self._wait_out_outages:
                     raise BsdetectorError(f"{problem}; check that Kafka is up and allows it")
                 self._failing[record] = problem
@@ -87,17 +94,3 @@ class Publisher:
                 await asyncio.sleep(random.uniform(0.5, 1.5))
         finally:
             self._failing.pop(record, None)
-
-    async def _try(self, topic: str, key: bytes | None, value: bytes | None, headers: Headers) -> str | None:
-        try:
-            await self._producer.send_and_wait(topic, value, key, headers=list(headers))
-        except (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError):
-            size = len(value or b"")
-            raise TooLarge(
-                f"{size:,} bytes is more than {topic} takes (BSDETECTOR_KAFKA_MAX_BYTES)"
-            ) from None
-        except errors.UnknownTopicOrPartitionError:
-            return f"cannot write to {topic}: the topic does not exist, or was deleted"
-        except errors.KafkaError as error:
-            return f"cannot write to {topic} ({type(error).__name__})"
-        return None

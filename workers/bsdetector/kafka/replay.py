@@ -1,18 +1,18 @@
 """Listing dead letters, and sending them back to the topics that they came from."""
 
+from base64 import b64decode
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from aiokafka import ConsumerRecord, TopicPartition
 
-from bsdetector.errors import BsdetectorError
 from bsdetector.inputs import FormatError, decode_event
-from bsdetector.kafka.dead_letters import ORIGIN_HEADER, original
+from bsdetector.kafka.dead_letters import ORIGIN_HEADER
 from bsdetector.kafka.follow import batches_to_end, reader
 from bsdetector.kafka.publisher import Publisher, TooLarge
 from bsdetector.settings.kafka import KafkaSettings
 from bsdetector.topology import ROUTES
-from bsdetector_schemas import DeadLetterEvent
+from bsdetector_schemas import DeadLetterEvent, Origin
 
 _ORIGIN_WAIT_MS = 10_000
 _COMMIT_EVERY = 100
@@ -27,10 +27,6 @@ class Selection:
     again: bool = False
     """Also those that an earlier replay sent."""
 
-    def takes(self, letter: DeadLetterEvent) -> bool:
-        """Whether a letter passes the filters."""
-        return self.cause in (None, letter.cause) and self.stage in (None, letter.stage)
-
 
 async def replay(
     settings: KafkaSettings,
@@ -39,7 +35,7 @@ async def replay(
     *,
     send: bool,
 ) -> None:
-    """Go through the letters that are there now, and report each with its problem, if it has one.
+    """Goes through the letters that are there now, and reports each with its problem, if it has one.
 
     A consumer group remembers how far a replay with no filter has come.
     """
@@ -56,16 +52,13 @@ async def replay(
                 try:
                     letter = decode_event(record.value, DeadLetterEvent)
                 except FormatError as error:
-                    report(
-                        None, f"{record.topic}-{record.partition}-{record.offset} is no dead letter: {error}"
-                    )
+                    place = f"{record.topic}-{record.partition}-{record.offset}"
+                    report(None, f"{place} is no dead letter: {error}")
                     continue
-                if selection.takes(letter):
+                if selection.cause in (None, letter.cause) and selection.stage in (None, letter.stage):
                     report(letter, await _send_back(letter, publisher, settings) if send else None)
             if remember:
-                await consumer.commit(
-                    {TopicPartition(batch[-1].topic, batch[-1].partition): batch[-1].offset + 1}
-                )
+                await consumer.commit({TopicPartition(record.topic, record.partition): record.offset + 1})
 
 
 async def _send_back(letter: DeadLetterEvent, publisher: Publisher, settings: KafkaSettings) -> str | None:
@@ -73,34 +66,32 @@ async def _send_back(letter: DeadLetterEvent, publisher: Publisher, settings: Ka
     if topic not in {route.topic(settings) for route in ROUTES.values() if route.reader}:
         return f"no stage reads {topic} with these settings"
     try:
-        if letter.truncated:
-            record = await _read_origin(letter, settings)
-            key, value, headers = record.key, record.value, list(record.headers)
+        if not letter.truncated:
+            key, value = _decode(letter.key_base64), _decode(letter.value_base64)
+            headers = [(each.name, _decode(each.value_base64)) for each in letter.headers]
+        elif record := await _read_origin(letter.origin, settings):
+            key, value, headers = record.key, record.value, record.headers
         else:
-            key, value, headers = original(letter)
-        headers = [
-            *(item for item in headers if item[0] != ORIGIN_HEADER),
-            (ORIGIN_HEADER, letter.id.encode()),
-        ]
+            return f"it was too large to copy, and {letter.origin} no longer holds it"
+        headers = [each for each in headers if each[0] != ORIGIN_HEADER]
+        headers.append((ORIGIN_HEADER, letter.id.encode()))
         await publisher.send(topic, key, b"" if key is None and value is None else value, headers)
-    except (TooLarge, _OriginDeleted) as error:
+    except TooLarge as error:
         return str(error)
     except ValueError:
         return "its bytes are not valid base64"
     return None
 
 
-class _OriginDeleted(BsdetectorError):
-    pass
+def _decode(text: str | None) -> bytes | None:
+    return None if text is None else b64decode(text)
 
 
-async def _read_origin(letter: DeadLetterEvent, settings: KafkaSettings) -> ConsumerRecord:
-    origin = letter.origin
+async def _read_origin(origin: Origin, settings: KafkaSettings) -> ConsumerRecord | None:
     position = TopicPartition(origin.topic, origin.partition)
     async with reader(settings, [origin.topic]) as consumer:
-        if position in consumer.assignment():
-            consumer.seek(position, origin.offset)
-            found = await consumer.getmany(position, timeout_ms=_ORIGIN_WAIT_MS, max_records=1)
-            if found and found[position][0].offset == origin.offset:
-                return found[position][0]
-    raise _OriginDeleted(f"it was too large to copy, and {origin} no longer holds it")
+        if position not in consumer.assignment():
+            return None
+        consumer.seek(position, origin.offset)
+        found = await consumer.getmany(position, timeout_ms=_ORIGIN_WAIT_MS, max_records=1)
+    return next((record for record in found.get(position, ()) if record.offset == origin.offset), None)

@@ -1,4 +1,4 @@
-"""A worker's stages on Kafka."""
+"""Running a worker's stages on Kafka."""
 
 import asyncio
 import logging
@@ -9,15 +9,14 @@ from dataclasses import dataclass
 from bsdetector.errors import BsdetectorError
 from bsdetector.kafka.connection import BrokerAway
 from bsdetector.kafka.consumer import Consumer
-from bsdetector.kafka.handler import Handler
+from bsdetector.kafka.handler import RecordHandler
 from bsdetector.kafka.partitions import InFlight
 from bsdetector.kafka.publisher import Publisher
-from bsdetector.kafka.sizes import SizeClasses
 from bsdetector.kafka.topics import ensure_topics
+from bsdetector.kafka.turns import turns_for
 from bsdetector.outputs.health import Health
 from bsdetector.settings import Settings
-from bsdetector.topology import ROUTES, Stage
-from bsdetector_schemas import EvidenceEvent
+from bsdetector.topology import ROUTES, Route, Stage
 
 log = logging.getLogger(__name__)
 
@@ -33,61 +32,46 @@ class Worker:
 
 
 async def wait_for_kafka(settings: Settings, health: Health) -> None:
-    """Return once the topics exist. Raises for what waiting cannot cure, such as a wrong password."""
-    required = [route.topic(settings) for route in ROUTES.values() if route.required]
-    optional = [route.topic(settings) for route in ROUTES.values() if not route.required]
+    """Returns once the topics exist. Raises for what waiting cannot cure, such as a wrong password."""
     while True:
         try:
-            await ensure_topics(settings, required)
+            await ensure_topics(settings, [each.topic(settings) for each in ROUTES.values() if each.required])
+            break
         except BrokerAway as error:
             log.warning("%s", error)
             health.set_problem("broker", str(error))
             await asyncio.sleep(1)
-        else:
-            with suppress(BsdetectorError):
-                await ensure_topics(settings, optional)
-            return
+    with suppress(BsdetectorError):
+        await ensure_topics(settings, [each.topic(settings) for each in ROUTES.values()])
+
+
+async def connect_publisher(stack: AsyncExitStack, settings: Settings, health: Health) -> Publisher:
+    """Waits for Kafka, and returns a publisher that outlasts its outages. The stack closes it."""
+    while True:
+        await wait_for_kafka(settings, health)
+        with suppress(BrokerAway):
+            return await stack.enter_async_context(Publisher(settings, wait_out_outages=True))
 
 
 async def run_on_kafka(workers: Mapping[str, Worker], settings: Settings, health: Health) -> None:
-    """Run until cancelled, and then drain."""
-    metrics = health.metrics
-    async with AsyncExitStack() as stack:
-        publisher = await _connect(stack, settings, health)
-        consumers = []
-        for route in ROUTES.values():
-            if worker := workers.get(route.worker or ""):
+    """Runs until cancelled, and then drains."""
 
-                def waiting(worker: Worker = worker) -> bool:
-                    return worker.waiting() or publisher.problem() is not None
+    def consumer_of(route: Route, worker: Worker) -> Consumer:
+        def waiting() -> bool:
+            return worker.waiting() or publisher.problem() is not None
 
-                handler = Handler(route, worker.stage, publisher, settings, metrics)
-                classes = SizeClasses(_long_at_once(settings)) if route.event is EvidenceEvent else None
-                in_flight = InFlight(handler, worker.max_in_flight, classes)
-                consumer = Consumer(
-                    route.topic(settings), handler.name, in_flight, waiting, settings, metrics
-                )
-                health.live_unless(consumer.name, consumer.monitor.stalled)
-                consumers.append(consumer)
+        handler = RecordHandler(route, worker.stage, publisher, settings, health.metrics)
+        in_flight = InFlight(handler, worker.max_in_flight, turns_for(route.event, settings))
+        return Consumer(route.topic(settings), handler.name, in_flight, waiting, settings, health.metrics)
 
-        def problem() -> str | None:
-            return next(filter(None, map(Consumer.problem, consumers)), None) or publisher.problem()
+    def problem() -> str | None:
+        return next(filter(None, map(Consumer.problem, consumers)), None) or publisher.problem()
 
+    async with AsyncExitStack() as stack, asyncio.TaskGroup() as group:
+        publisher = await connect_publisher(stack, settings, health)
+        routes = [(route, workers.get(route.worker or "")) for route in ROUTES.values()]
+        consumers = [consumer_of(route, worker) for route, worker in routes if worker]
         health.ready_unless("broker", problem)
-        async with asyncio.TaskGroup() as group:
-            for consumer in consumers:
-                group.create_task(consumer.run())
-
-
-def _long_at_once(settings: Settings) -> int:
-    from nli_onnx.cpus import thread_count
-
-    return settings.max_long_in_flight or max(2, thread_count(settings.nli_threads) // 2)
-
-
-async def _connect(stack: AsyncExitStack, settings: Settings, health: Health) -> Publisher:
-    while True:
-        try:
-            return await stack.enter_async_context(Publisher(settings, wait_out_outages=True))
-        except BrokerAway:
-            await wait_for_kafka(settings, health)
+        for consumer in consumers:
+            health.live_unless(consumer.name, consumer.monitor.stalled)
+            group.create_task(consumer.run())

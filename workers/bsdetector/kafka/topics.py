@@ -18,19 +18,29 @@ class MissingTopic(BsdetectorError):
 
 
 async def ensure_topics(settings: KafkaSettings, topics: Iterable[str]) -> None:
-    """Create the missing ones, if that is allowed. Raises `BrokerAway`, or an error that will not pass."""
+    """Creates the missing topics, if it may. Raises `BrokerAway`, or an error that will not pass."""
     async with _admin(settings) as admin:
-        missing = sorted(set(topics) - set(await admin.list_topics()))
-        if missing and not settings.create_topics:
-            raise MissingTopic(
-                f"Kafka has no topic {', '.join(missing)}; create it, or set BSDETECTOR_CREATE_TOPICS=true"
-            )
-        if missing:
-            await _create(admin, settings, missing)
+        if not (missing := sorted(set(topics) - set(await admin.list_topics()))):
+            return
+        if not settings.create_topics:
+            advice = "create it, or set BSDETECTOR_CREATE_TOPICS=true"
+            raise MissingTopic(f"Kafka has no topic {', '.join(missing)}; {advice}")
+        copies = settings.topic_replication or min(
+            _REPLICAS, len((await admin.describe_cluster())["brokers"])
+        )
+        new = [NewTopic(name, settings.topic_partitions, copies) for name in missing]
+        for name, code, *message in (await admin.create_topics(new)).topic_errors:
+            if (error := errors.for_code(code)).retriable:
+                raise error
+            if error not in (errors.NoError, errors.TopicAlreadyExistsError):
+                raise BsdetectorError(
+                    f"Kafka refused to create the topic {name} ({message[0] or error.__name__}); "
+                    "create it yourself, or check BSDETECTOR_TOPIC_REPLICATION"
+                )
 
 
 async def partitions_of(settings: KafkaSettings, topics: Collection[str]) -> list[TopicPartition]:
-    """Every partition of the topics. Raises `BrokerAway` or `MissingTopic`."""
+    """Returns every partition of the topics. Raises `BrokerAway` or `MissingTopic`."""
     async with _admin(settings) as admin:
         # Asking for topics by name would make some brokers create them.
         known = {topic["topic"]: topic["partitions"] for topic in await admin.describe_topics()}
@@ -50,19 +60,3 @@ async def _admin(settings: KafkaSettings) -> AsyncIterator[AIOKafkaAdminClient]:
         raise broker_away(settings, hung_up=True) from None
     finally:
         await admin.close()
-
-
-async def _create(admin: AIOKafkaAdminClient, settings: KafkaSettings, names: list[str]) -> None:
-    replicas = settings.topic_replication or min(_REPLICAS, len((await admin.describe_cluster())["brokers"]))
-    answer = await admin.create_topics(
-        [NewTopic(name, settings.topic_partitions, replicas) for name in names]
-    )
-    for name, code, *message in answer.topic_errors:
-        error = errors.for_code(code)
-        if error.retriable:
-            raise error
-        if error not in (errors.NoError, errors.TopicAlreadyExistsError):
-            raise BsdetectorError(
-                f"Kafka refused to create the topic {name} ({message[0] or error.__name__}); "
-                "create it yourself, or check BSDETECTOR_TOPIC_REPLICATION"
-            )

@@ -1,83 +1,82 @@
-"""A worker's HTTP routes: `/metrics`, `/healthz` and `/readyz`."""
+"""The routes `/metrics`, `/healthz` and `/readyz`, and the checks behind them."""
 
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
+from typing import Annotated
 
-from aiohttp import web
+from fastapi import FastAPI, Query
+from fastapi.responses import JSONResponse, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, ProcessCollector, generate_latest
 
-from bsdetector.errors import BsdetectorError
 from bsdetector.outputs.metrics import Metrics
+from bsdetector.outputs.web_server import WebServer, bound_socket
 
 log = logging.getLogger(__name__)
 
-Check = Callable[[], str | None]
-"""Gives None when all is well, and otherwise one line that says what is wrong."""
+HealthCheck = Callable[[], str | None]
+"""A check returns None when all is well, and otherwise one line that says what is wrong."""
 
 
 class Health:
-    """The checks behind the probes."""
+    """A process's metrics, and its checks of readiness and liveness."""
 
     def __init__(self, metrics: Metrics) -> None:
         self.metrics = metrics
-        self._ready: dict[str, Check] = {}
-        self._live: dict[str, Check] = {}
+        self._ready: dict[str, HealthCheck] = {}
+        self._live: dict[str, HealthCheck] = {}
 
-    def ready_unless(self, name: str, check: Check) -> None:
-        """Add or replace a readiness check. It is a metric too."""
+    def ready_unless(self, name: str, check: HealthCheck) -> None:
+        """Adds or replaces a readiness check, which is a metric too."""
         self._ready[name] = check
         self.metrics.ready.labels(name).set_function(lambda: float(check() is None))
 
     def set_problem(self, name: str, problem: str | None) -> None:
-        """A readiness check with a fixed answer."""
+        """Adds or replaces a readiness check that has a fixed answer."""
         self.ready_unless(name, lambda: problem)
 
-    def live_unless(self, name: str, check: Check) -> None:
-        """Add a liveness check: one that fails only where a restart may help."""
+    def live_unless(self, name: str, check: HealthCheck) -> None:
+        """Adds a liveness check: one that fails only where a restart may help."""
         self._live[name] = check
 
     def readiness(self) -> dict[str, str | None]:
-        """Each dependency's problem."""
+        """Returns each dependency's problem."""
         return {name: check() for name, check in self._ready.items()}
 
     def liveness(self) -> dict[str, str | None]:
-        """Each liveness check's problem."""
+        """Returns each liveness check's problem."""
         return {name: check() for name, check in self._live.items()}
+
+    def add_routes(self, app: FastAPI) -> FastAPI:
+        """Adds the three routes to an application, and returns it."""
+        ProcessCollector(registry=self.metrics.registry)
+
+        async def metrics() -> Response:
+            """Gives the metrics, in the Prometheus text format."""
+            return Response(generate_latest(self.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+        async def liveness() -> Response:
+            """Answers 200 while the event loop runs and no work has stalled."""
+            return _report(self.liveness())
+
+        async def readiness(exclude: Annotated[tuple[str, ...], Query()] = ()) -> Response:
+            """Gives each dependency's state, with 503 if one has a problem. `exclude` leaves some out."""
+            return _report({name: each for name, each in self.readiness().items() if name not in exclude})
+
+        for path, handler in ("/metrics", metrics), ("/healthz", liveness), ("/readyz", readiness):
+            app.add_api_route(path, handler)
+            app.add_api_route(path, handler, methods=["HEAD"], include_in_schema=False)
+        return app
 
     @asynccontextmanager
     async def serve(self, host: str, port: int) -> AsyncIterator[None]:
-        """Serve the routes from the event loop itself, so that a blocked loop fails its probes."""
-        ProcessCollector(registry=self.metrics.registry)
-        app = web.Application()
-        app.router.add_get("/metrics", self._scrape)
-        app.router.add_get("/healthz", self._liveness)
-        app.router.add_get("/readyz", self._readiness)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-        await runner.setup()
-        try:
-            try:
-                await web.TCPSite(runner, host, port).start()
-            except OSError as error:
-                raise BsdetectorError(
-                    f"cannot serve metrics on {host}:{port} ({error.strerror}); choose another --port"
-                ) from None
-            log.info("serving /metrics, /healthz and /readyz", extra={"port": runner.addresses[0][1]})
+        """Serves only these routes, as a worker does. Raises `BsdetectorError` if the port is taken."""
+        app, listener = self.add_routes(FastAPI(openapi_url=None)), bound_socket(host, port)
+        async with aclosing(WebServer(app, listener, drain_seconds=1)):
+            log.info("serving /metrics, /healthz and /readyz", extra={"port": listener.getsockname()[1]})
             yield
-        finally:
-            await runner.cleanup()
-
-    async def _scrape(self, _: web.Request) -> web.Response:
-        body = generate_latest(self.metrics.registry)
-        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
-
-    async def _liveness(self, _: web.Request) -> web.Response:
-        return _report(self.liveness())
-
-    async def _readiness(self, _: web.Request) -> web.Response:
-        return _report(self.readiness())
 
 
-def _report(problems: dict[str, str | None]) -> web.Response:
+def _report(problems: dict[str, str | None]) -> Response:
     body = {name: problem or "ok" for name, problem in problems.items()}
-    return web.json_response(body, status=503 if any(problems.values()) else 200)
+    return JSONResponse(body, 503 if any(problems.values()) else 200)
