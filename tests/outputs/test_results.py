@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bsdetector.inputs import FormatError, escape_cell, read_rows, unescape_cell
-from bsdetector.outputs.id_counts import IdCounts
-from bsdetector.outputs.results import COLUMNS, RELEASED_COLUMNS, ResultWriter
+from bsdetector.outputs.finished_rows import FinishedRows
+from bsdetector.outputs.result_layout import COLUMNS, RELEASED_COLUMNS
+from bsdetector.outputs.results import ResultWriter
 from bsdetector_schemas import Comparison, ConfidenceEvent, ScoredPart
 
 NAMES = ["out.jsonl", "out.csv", "out.TSV"]
@@ -98,9 +99,10 @@ def test_resuming_from_any_point_gives_the_same_file(tmp_path, name):
         run(path, IDS[:count])
         ends.append(path.stat().st_size)
     whole = path.read_bytes()
-    for size in sorted(
-        {*range(60), *range(0, len(whole), 11), *(end - back for end in ends for back in range(3))}
-    ):
+    in_a_character = (whole.index("æ".encode()) + 1, whole.rindex("æ".encode()) + 1)
+    in_an_escape = whole.find(b"\\") + 1
+    near_an_end = (end - back for end in ends for back in range(3))
+    for size in sorted({*range(60), *range(0, len(whole), 11), *in_a_character, in_an_escape, *near_an_end}):
         path.write_bytes(whole[:size])
         assert run(path, resume=True) == IDS[sum(end <= size for end in ends) :]
         assert path.read_bytes() == whole
@@ -158,6 +160,7 @@ def test_a_released_table_is_resumed_under_its_own_header(tmp_path):
         b"id,prompt,response\n1,a,b\n",
         b'{"id": "1", "prompt": "p", "response": "r"}\n',
         b'{"schema_version":1,"id":"1","prompt":"p","response":"r","status":"ok"}',
+        b'{"schema_version":1,"id":"1","prompt":"a torn respon',
         b"PK\x03\x04\xff",
     ],
 )
@@ -173,6 +176,7 @@ def test_another_file_is_left_untouched(tmp_path, name, content, resume):
     ("edit", "message"),
     [
         (lambda old: old + b"my notes\n", "something other than"),
+        (lambda old: old.replace("æ".encode(), "æ".encode("cp1252")), r"line \d is not UTF-8"),
         (
             lambda old: (
                 old.replace(b'_version":1', b'_version":2')
@@ -201,13 +205,12 @@ def test_a_path_that_cannot_be_written(tmp_path):
 
 @settings(derandomize=True)
 @given(st.lists(st.tuples(st.booleans(), st.text("ab", max_size=2))))
-def test_id_counts_behave_like_a_counter(steps):
-    counts, expected = IdCounts(), Counter()
+def test_finished_rows_behave_like_a_counter(steps):
+    counts, expected = FinishedRows(), Counter()
     for adding, id in steps:
         if adding:
-            counts.add(id)
+            counts.add(id, "paper", None)
             expected[id] += 1
         else:
-            assert counts.take(id) == (expected[id] > 0)
+            assert counts.take(id, "paper", None) == (expected[id] > 0)
             expected -= Counter([id])
-        assert len(counts) == expected.total()

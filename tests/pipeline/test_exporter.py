@@ -12,6 +12,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import (
 )
 
 from bsdetector.errors import BsdetectorError, InvalidEvent
+from bsdetector.outputs import receiver
 from bsdetector.outputs.metrics import Metrics
 from bsdetector.outputs.traces import DESTINATIONS
 from bsdetector.pipeline import exporter as module
@@ -61,7 +62,8 @@ def log_record(post):
 
 @pytest.fixture(autouse=True)
 def _quick_retries(monkeypatch):
-    monkeypatch.setattr(module, "_LONGEST_RETRY", 0.01)
+    for each in (module, receiver):
+        monkeypatch.setattr(each, "LONGEST_PAUSE", 0.01)
 
 
 @pytest.fixture

@@ -1,8 +1,9 @@
 import asyncio
+import base64
+import hmac
 import time
 
 import pytest
-import standardwebhooks
 from aiohttp import web
 
 from bsdetector.errors import BsdetectorError
@@ -37,16 +38,27 @@ async def hang(post):
     return web.Response(status=500)
 
 
+def verified(post, key):
+    """The post's JSON. The signature is checked here without the library that made it."""
+    signed = "{webhook-id}.{webhook-timestamp}.".format_map(post.headers).encode() + post.body
+    signature = base64.b64encode(hmac.digest(key, signed, "sha256")).decode()
+    assert post.headers["webhook-signature"] == f"v1,{signature}"
+    assert abs(int(post.headers["webhook-timestamp"]) - time.time()) < 300
+    return post.json
+
+
 def counted(metrics, delivery):
     return metrics.registry.get_sample_value("bsdetector_webhook_alerts_total", {"delivery": delivery})
 
 
-@pytest.mark.parametrize(("secret", "key"), [("whsec_c2VjcmV0IQ", b"secret!"), ("pass word\n", b"pass word")])
-async def test_the_reference_library_verifies_a_post(webhook, secret, key):
+@pytest.mark.parametrize(
+    ("secret", "key"), [("whsec_c2VjcmV0IQ", b"secret!"), ("pass word\n", b"pass word"), ("c2Vj", b"c2Vj")]
+)
+async def test_a_post_is_signed_as_the_docs_say(webhook, secret, key):
     async with notifier(webhook, secret=secret) as notify:
         assert await notify(alert(response="Jäne 🙂")) == []
     (post,) = webhook.accepted
-    body = standardwebhooks.Webhook(key).verify(post.body, post.headers)
+    body = verified(post, key)
     assert (body["type"], body["count"], body["ids"]) == ("alert", 1, ["r-1"])
     assert AlertEvent.model_validate(body["alert"]) == alert(response="Jäne 🙂")
 
@@ -192,7 +204,7 @@ async def test_alerts_go_to_the_webhook_of_their_selector_and_a_dead_one_holds_u
         [["rest"]],
     ]
     (post,) = search.accepted
-    assert "blocks" in standardwebhooks.Webhook(b"its own").verify(post.body, post.headers)
+    assert "blocks" in verified(post, b"its own")
     assert counted(metrics, "unrouted") == 1
 
 

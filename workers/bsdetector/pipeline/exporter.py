@@ -3,30 +3,31 @@
 import asyncio
 import logging
 import time
-from typing import Self
+from typing import Literal, Self
 
-import aiohttp
 from cachetools import LRUCache
 
-from bsdetector.backoff import backoff, retry_after
+from bsdetector.backoff import backoff
 from bsdetector.errors import InvalidEvent
 from bsdetector.outputs.metrics import Metrics
-from bsdetector.outputs.traces import DESTINATIONS
-from bsdetector.outputs.traces.base import Destination, Outcome, score_id
+from bsdetector.outputs.receiver import LONGEST_PAUSE, PostFailed, Receiver
+from bsdetector.outputs.traces import DESTINATIONS, TraceStore
 from bsdetector.settings.exporter import ExporterSettings
 from bsdetector_schemas import ConfidenceEvent, Event
 
 log = logging.getLogger(__name__)
 
-SPAN_WAIT_SECONDS = 120
+_SPAN_WAIT_SECONDS = 120
 """How long after scoring a span may still reach its destination."""
 _REQUESTS_AT_ONCE = 8
 _REMEMBERED = 100_000
-_LONGEST_RETRY = 30
-_LONGEST_RETRY_AFTER = 600
 _ANSWER_BYTES = 65_536
+_ABOUT_THE_SCORE = (400, 413, 422)
+"""Any other error, such as a wrong key or address, is an outage, since somebody can put it right."""
 _OWN_FAILURES = 8
 """A score that gets HTTP 500 this often, while others get through, counts as rejected."""
+
+_Outcome = Literal["ok", "repeat", "failed", "rejected", "no_span"]
 
 
 class Exporter:
@@ -38,19 +39,16 @@ class Exporter:
     max_in_flight = 5000
 
     def __init__(self, settings: ExporterSettings, metrics: Metrics) -> None:
-        self._settings = settings
-        self._metrics = metrics
+        self._settings, self._metrics = settings, metrics
         self._calls = 0
 
     async def __aenter__(self) -> Self:
-        timeout = aiohttp.ClientTimeout(total=self._settings.export_timeout)
-        self._session = aiohttp.ClientSession(timeout=timeout, trust_env=True)
-        destinations = (kind(self._settings) for kind in DESTINATIONS)
-        self._senders = [_Sender(each, self._session, self._metrics) for each in destinations if each.url]
+        stores = (kind(self._settings) for kind in DESTINATIONS)
+        self._senders = [_Sender(store, self._settings, self._metrics) for store in stores if store.url]
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._session.close()
+        await asyncio.gather(*(sender.receiver.close() for sender in self._senders))
 
     async def __call__(self, event: ConfidenceEvent) -> list[Event]:
         """Raises `InvalidEvent` if a destination will never take the score. The others still get it."""
@@ -61,14 +59,14 @@ class Exporter:
             outcomes = await asyncio.gather(*(sender.send(event) for sender in self._senders))
         finally:
             self._calls -= 1
-        for sender, outcome in zip(self._senders, outcomes, strict=True):
-            if outcome == "rejected":
-                raise InvalidEvent(f"{sender.name} rejected the score")
+        if "rejected" in outcomes:
+            raise InvalidEvent(f"{self._senders[outcomes.index('rejected')].store.name} rejected the score")
         return []
 
     def problem(self) -> str | None:
         """Why a destination's last request failed, while scores wait."""
-        return next(filter(None, (sender.problem for sender in self._senders)), None) if self._calls else None
+        problems = filter(None, (sender.receiver.problem for sender in self._senders))
+        return next(problems, None) if self._calls else None
 
     def waiting(self) -> bool:
         """Whether scores wait for a destination, which a restart would not help."""
@@ -78,73 +76,64 @@ class Exporter:
 class _Sender:
     """The requests to one destination."""
 
-    def __init__(self, destination: Destination, session: aiohttp.ClientSession, metrics: Metrics) -> None:
-        self.name = destination.name
-        self.problem: str | None = None
-        self._destination = destination
-        self._session = session
-        self._metrics = metrics
+    def __init__(self, store: TraceStore, settings: ExporterSettings, metrics: Metrics) -> None:
+        self.store, self._metrics = store, metrics
+        timeout = settings.export_timeout
+        self.receiver = Receiver(
+            store.name, store.url or "", timeout, "BSDETECTOR_EXPORT_TIMEOUT", "exporter"
+        )
         self._accepted = 0
         self._slots = asyncio.Semaphore(_REQUESTS_AT_ONCE)
         self._sent: LRUCache[tuple[str, bool], bool] = LRUCache(_REMEMBERED)
 
-    async def send(self, event: ConfidenceEvent) -> Outcome | None:
+    async def send(self, event: ConfidenceEvent) -> _Outcome | None:
         """How the delivery ended, or None if there was nothing to send."""
-        if (span := self._destination.span(event)) is None:
+        if (score := self.store.score(event)) is None:
             return None
         # A response that was unscored at first may get a score later, and that is no repeat.
-        key = score_id(event, span), event.confidence is None
+        key = score.id, event.confidence is None
         if key in self._sent:
-            self._count("repeat")
-            return None
+            return self._count("repeat")
         self._sent[key] = True
-        outcome: Outcome = "failed"
+        outcome: _Outcome = "failed"
         try:
-            wait_until = min(time.time(), event.scored_at.timestamp()) + SPAN_WAIT_SECONDS
-            body, misses = self._destination.body(event, span), 0
+            wait_until = min(time.time(), event.scored_at.timestamp()) + _SPAN_WAIT_SECONDS
+            body, misses = self.store.body(score), 0
             while (outcome := await self._post_until_answered(body)) == "no_span":
                 if time.time() > wait_until:
-                    log.warning("%s lacks the span of a score", self.name, extra={"stage": "exporter"})
+                    log.warning("%s lacks the span of a score", self.store.name, extra={"stage": "exporter"})
                     break
                 misses += 1
-                await asyncio.sleep(backoff(misses, _LONGEST_RETRY))
+                await asyncio.sleep(backoff(misses, LONGEST_PAUSE))
         finally:
             if outcome != "ok":
                 self._sent.pop(key, None)
-        self._count(outcome)
-        return outcome
+        return self._count(outcome)
 
-    async def _post_until_answered(self, body: bytes) -> Outcome:
-        """It keeps its slot between tries, so a destination that is down gets only a few requests."""
-        failures = own_failures = 0
+    async def _post_until_answered(self, body: bytes) -> _Outcome:
+        accepted = own_failures = 0
+
+        async def attempt() -> _Outcome:
+            nonlocal accepted, own_failures
+            try:
+                answer = await self.receiver.post(body, self.store.headers, _ANSWER_BYTES)
+            except PostFailed as failure:
+                own_failures += failure.status == 500 and self._accepted > accepted
+                accepted = self._accepted
+                if self.store.lacks_span(failure.status, failure.answer):
+                    return "no_span"
+                if failure.status in _ABOUT_THE_SCORE or own_failures >= _OWN_FAILURES:
+                    return "rejected"
+                self._count("failed")
+                raise
+            self._accepted += 1
+            return "rejected" if self.store.rejects(answer) else "ok"
+
+        # It keeps its slot between tries, so a destination that is down gets only a few requests.
         async with self._slots:
             accepted = self._accepted
-            while True:
-                try:
-                    status, answer, pause = await self._post(body)
-                except (aiohttp.ClientError, OSError, ValueError) as error:
-                    self.problem, pause = f"{self.name} cannot be reached ({type(error).__name__})", 0
-                else:
-                    outcome = self._destination.outcome(status, answer)
-                    own_failures += status == 500 and self._accepted > accepted
-                    if outcome != "failed" or own_failures >= _OWN_FAILURES:
-                        self.problem = None
-                        self._accepted += outcome == "ok"
-                        return "rejected" if outcome == "failed" else outcome
-                    self.problem = f"{self.name} answered HTTP {status}"
-                accepted = self._accepted
-                self._count("failed")
-                log.warning("%s; the scores wait", self.problem, extra={"stage": "exporter"})
-                failures += 1
-                await asyncio.sleep(max(pause, backoff(failures, _LONGEST_RETRY)))
+            return await self.receiver.keep_trying(attempt)
 
-    async def _post(self, body: bytes) -> tuple[int, bytes, float]:
-        """The status, the start of the answer, and the seconds of any `Retry-After`."""
-        url, headers = self._destination.url or "", self._destination.headers
-        # A redirect to a login page would end in a 200 that passes for delivery.
-        async with self._session.post(url, data=body, headers=headers, allow_redirects=False) as reply:
-            pause = retry_after(reply.headers, _LONGEST_RETRY_AFTER) or 0
-            return reply.status, await reply.content.read(_ANSWER_BYTES), pause
-
-    def _count(self, outcome: str) -> None:
-        self._metrics.exports.labels(self.name, outcome).inc()
+    def _count(self, outcome: _Outcome) -> _Outcome:
+        self._metrics.exports.labels(self.store.name, outcome).inc()
+        return outcome

@@ -6,7 +6,7 @@ from typing import Self
 
 from bsdetector.errors import BsdetectorError
 from bsdetector.outputs.metrics import Metrics
-from bsdetector.outputs.webhook.sender import Sender
+from bsdetector.outputs.webhook.sender import WebhookSender
 from bsdetector.pipeline.privacy import redacted
 from bsdetector.settings import Settings
 from bsdetector.settings.notifier import Webhook
@@ -31,13 +31,13 @@ class Notifier:
         # Selectors that name the same webhook share its sender, and so its limit on posts.
         webhooks = filter(None, [self._default, *self._routes.values()])
         mask = None if settings.redact is False else partial(redacted, settings=settings)
-        self._senders = {webhook: Sender(webhook, settings, metrics, mask) for webhook in webhooks}
+        self._senders = {webhook: WebhookSender(webhook, settings, metrics, mask) for webhook in webhooks}
         self._unrouted = metrics.webhook_alerts.labels("unrouted")
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
         for sender in self._senders.values():
-            await self._stack.enter_async_context(sender)
+            await self._stack.enter_async_context(sender.running())
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:

@@ -1,13 +1,17 @@
-"""Posts in plain JSON. Each has `type`, `count` and `ids`."""
+"""Posts in plain JSON, and what a digest says of its alerts in any format."""
 
+import heapq
+from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
-from bsdetector.outputs.webhook.digest import count_by_model, least_confident
 from bsdetector.scoring.parts import worst_part
 from bsdetector_schemas import AlertEvent
 from bsdetector_schemas.base import SCHEMA_VERSION
 
+_EXAMPLES = 3
+_MODELS = 10
 _BRIEF_ID_CHARACTERS = 4000
 
 
@@ -25,14 +29,21 @@ def message(alerts: Sequence[AlertEvent]) -> dict[str, Any]:
 
 def brief(alerts: Sequence[AlertEvent]) -> dict[str, Any]:
     """For a webhook that refused the message: the count, and the ids that fit in a small post."""
-    ids = []
-    room = _BRIEF_ID_CHARACTERS
-    for alert in alerts:
-        room -= len(alert.id)
-        if room < 0:
-            break
-        ids.append(alert.id)
-    return _head("brief", len(alerts), ids)
+    fitting = sum(end <= _BRIEF_ID_CHARACTERS for end in accumulate(len(alert.id) for alert in alerts))
+    return _head("brief", len(alerts), [alert.id for alert in alerts[:fitting]])
+
+
+def least_confident(alerts: Sequence[AlertEvent]) -> list[AlertEvent]:
+    """The few that a digest shows in full."""
+    return heapq.nsmallest(_EXAMPLES, alerts, key=lambda alert: alert.confidence)
+
+
+def count_by_model(alerts: Sequence[AlertEvent]) -> dict[str, int]:
+    """The models with the most alerts, and `other` for the rest. The counts add up to all alerts."""
+    counts = dict(Counter(alert.model or "unknown" for alert in alerts).most_common(_MODELS))
+    if rest := len(alerts) - sum(counts.values()):
+        counts["other"] = counts.get("other", 0) + rest
+    return counts
 
 
 def _in_full(alert: AlertEvent) -> dict[str, Any]:

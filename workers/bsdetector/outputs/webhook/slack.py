@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bsdetector.lines import flattened
-from bsdetector.outputs.webhook.digest import count_by_model, least_confident
+from bsdetector.outputs.webhook.plain import count_by_model, least_confident
 from bsdetector.scoring.parts import worst_part
 from bsdetector_schemas import AlertEvent
 
