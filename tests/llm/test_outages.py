@@ -9,6 +9,7 @@ import pytest
 from aiohttp import web
 
 from bsdetector.backoff import retry_after
+from bsdetector.llm import client
 from bsdetector.llm.faults import classify
 from bsdetector.pipeline.failures import Down
 from bsdetector_schemas import EvidenceEvent, RetryEvent
@@ -226,3 +227,17 @@ async def test_retry_after_spaces_the_probes_of_a_model_that_is_down(llm):
     async with sampling(llm, reflections=0) as sampler:
         await asyncio.gather(*(sampler(str(n)) for n in range(4)))
     assert llm.calls[5].at - llm.calls[3].at >= 0.6
+
+
+async def test_a_model_with_no_traffic_is_probed_within_the_budget_until_it_answers(llm, monkeypatch):
+    monkeypatch.setattr(client, "_PROBE_POLL", 0.05)
+    llm.reply = LASTING["API key"]
+    async with sampling(llm, wait_out_outages=False, tokens_per_hour=100_000) as sampler:
+        with pytest.raises(Down):
+            await sampler()
+        assert sampler.llm.problem()
+        llm.reply = agree
+        probing = asyncio.create_task(sampler.llm.keep_probing())
+        await until(lambda: not sampler.llm.problem())
+        probing.cancel()
+        assert (llm.calls[-1].kind, sampler.metric("bsdetector_budget_used_ratio")) == ("test", 15 / 100_000)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from bsdetector.llm.call import TEST_PROMPT
+from bsdetector.llm.sending import TEST_PROMPT
 
 _CODE = re.compile(r"\n?\(Ignore this request code: \w+\)\Z")
 

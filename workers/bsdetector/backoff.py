@@ -1,9 +1,11 @@
-"""How long to wait before a failed HTTP request is sent again."""
+"""Waiting: above all, how long before a failed HTTP request is sent again."""
 
+import asyncio
 import math
 import random
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 _FIRST_PAUSE = 0.5
@@ -12,6 +14,12 @@ _FIRST_PAUSE = 0.5
 def backoff(failures: int, longest: float) -> float:
     """Seconds to wait: up to 0.5 after one failure, and twice as long after each further one, with jitter."""
     return min(longest, _FIRST_PAUSE * 2.0 ** min(failures - 1, 10)) * random.uniform(0.5, 1)
+
+
+async def wait_at_most(seconds: float | None, event: asyncio.Event) -> None:
+    """Returns once the event is set or the time is over."""
+    with suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), seconds)
 
 
 def retry_after(headers: Mapping[str, str], longest: float = 3600) -> float | None:

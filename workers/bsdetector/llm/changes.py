@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from bsdetector.llm.prompt_cache import BREAKPOINT, without_marks
+from bsdetector.llm.prompt_cache import BREAKPOINT, MARK
 from bsdetector.pipeline.prompts import VERDICT_FORMAT
 from bsdetector.scoring.text.conversation import Message
 
@@ -12,6 +12,7 @@ Body = dict[str, Any]
 
 _THINKING = ("reasoning_content", "thinking_blocks", "reasoning_details")
 _CALL_EXTRAS = ("extra_content", "provider_specific_fields")
+_NESTED = ("messages", "tools", "content", "tool_calls")
 _REFUSES = r"(?=.*(unsupported|not support|not allowed|not permitted|unknown|unrecognized|deprecated|only))"
 
 
@@ -30,19 +31,24 @@ class Change:
 
 
 def _without(*names: str) -> Callable[[Body], Body]:
-    return lambda body: _less(body, *names)
+    return lambda body: {name: value for name, value in body.items() if name not in names}
 
 
-def _less(fields: Body, *names: str) -> Body:
-    return {name: value for name, value in fields.items() if name not in names}
+def _without_value(name: str, value: Any) -> Callable[[Body], Body]:
+    return lambda body: _without(name)(body) if body.get(name) == value else body
 
 
-def _without_verdict_format(body: Body) -> Body:
-    return _less(body, "response_format") if body.get("response_format") == VERDICT_FORMAT else body
+def _stripped_of(*names: str) -> Callable[[Body], Body]:
+    """An edit that takes the fields out of the messages, their parts and tool calls, and the tools."""
 
+    def strip_within(fields: Body) -> Body:
+        lists = (name for name in _NESTED if isinstance(fields.get(name), list))
+        return fields | {name: [strip(each) for each in fields[name]] for name in lists}
 
-def _without_tool_choice_none(body: Body) -> Body:
-    return _less(body, "tool_choice") if body.get("tool_choice") == "none" else body
+    def strip(block: Any) -> Any:
+        return strip_within(_without(*names)(block)) if isinstance(block, dict) else block
+
+    return strip_within
 
 
 def _with_renamed_cap(body: Body) -> Body:
@@ -63,25 +69,19 @@ def _with_reasoning(body: Body) -> Body:
     return body | {"messages": [blank | m if m["role"] == "assistant" else m for m in body["messages"]]}
 
 
-def _without_thinking(body: Body) -> Body:
-    messages = [_less(message, *_THINKING) for message in body["messages"]]
-    for message in messages:
-        if isinstance(calls := message.get("tool_calls"), list):
-            message["tool_calls"] = [_less(c, *_CALL_EXTRAS) if isinstance(c, dict) else c for c in calls]
-    return body | {"messages": messages}
-
-
 CHANGES = {
     "responses_api": Change(lambda body: body | {"api": "responses"}, r"v1/responses", guessed=False),
-    "verdict_format": Change(_without_verdict_format, r"response.format|json.schema|structured.output"),
+    "verdict_format": Change(
+        _without_value("response_format", VERDICT_FORMAT), r"response.format|json.schema|structured.output"
+    ),
     "n": Change(_without("n"), r"""['"`]n['"`]|(?<![\w\\])n (must|is|should|=|>|value|param)"""),
     "proxy_cache": Change(_without("cache"), r"""no-cache|['"`: ]cache\b"""),
-    "tool_choice": Change(_without_tool_choice_none, r"tool.?choice", flagged=True),
+    "tool_choice": Change(_without_value("tool_choice", "none"), r"tool.?choice", flagged=True),
     "turn_after_tools": Change(_with_turn_after_tools, r"role.*\btool\b|message.order"),
     "blank_reasoning": Change(_with_reasoning, r"reasoning_content.*(passed back|missing)", guessed=False),
-    "thinking": Change(_without_thinking, "|".join(_THINKING + _CALL_EXTRAS)),
-    "cache_control": Change(without_marks, r"cache_control", flagged=True),
-    BREAKPOINT: Change(lambda body: without_marks(body, BREAKPOINT), BREAKPOINT, flagged=True),
+    "thinking": Change(_stripped_of(*_THINKING, *_CALL_EXTRAS), "|".join(_THINKING + _CALL_EXTRAS)),
+    MARK: Change(_stripped_of(MARK), MARK, flagged=True),
+    BREAKPOINT: Change(_stripped_of(BREAKPOINT), BREAKPOINT, flagged=True),
     "max_tokens": Change(_with_renamed_cap, _REFUSES + r".*max_tokens", guessed=False, flagged=True),
     "logprobs": Change(_without("logprobs"), _REFUSES + r".*logprobs", guessed=False, flagged=True),
     "temperature": Change(_without("temperature"), _REFUSES + r".*temperature", guessed=False, flagged=True),

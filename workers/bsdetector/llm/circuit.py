@@ -3,9 +3,8 @@
 import asyncio
 import math
 import time
-from contextlib import suppress
 
-from bsdetector.backoff import backoff
+from bsdetector.backoff import backoff, wait_at_most
 from bsdetector.llm.faults import Fault
 
 _FAILING_RESPONSES = 3
@@ -23,31 +22,29 @@ class Circuit:
     def __init__(self) -> None:
         self.fault: Fault | None = None
         """The last call's fault, if it had one."""
-        self.failures = 0
-        """Calls that failed in a row."""
-        self.failed_at = 0.0
+        self.down_since = 0.0
+        """Zero while the model is up. All times are monotonic."""
         self.answered_at = 0.0
         self.answered_call_sent_at = 0.0
         """When the latest call that was answered had been sent."""
         self.testing = asyncio.Lock()
         """Held by the call that finds out whether the model answers, so that one test call serves many."""
         self._refused_everyone_at = -math.inf
-        self.down_since: float | None = None
-        self._failing: set[str] = set()
+        self._failing: list[str] = []
+        """The response of each call that has failed since the last answer, until the model is down."""
         self._probes = 0
-        self._next_probe = 0.0
-        self._hold_until = 0.0
+        self._next_probe = self._hold_until = 0.0
         self._recovered = asyncio.Event()
 
     @property
     def clear(self) -> bool:
         """Calls may go freely."""
-        return self.down_since is None and time.monotonic() >= self._hold_until
+        return not self.down_since and time.monotonic() >= self._hold_until
 
     @property
     def stays_down(self) -> bool:
         """It is down, and this is more than the odd 429."""
-        return self.down_since is not None and time.monotonic() - self.down_since >= _OUTAGE_SECONDS
+        return 0 < self.down_since <= time.monotonic() - _OUTAGE_SECONDS
 
     @property
     def refused_everyone_lately(self) -> bool:
@@ -77,40 +74,36 @@ class Circuit:
         return True
 
     def release_probe(self) -> None:
-        """Let the next call try, as this one showed nothing about the model."""
+        """Lets the next call try, as this one showed nothing about the model."""
         self._next_probe = 0.0
 
     async def pause(self) -> None:
-        """Wait a moment, or until the model answers."""
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._recovered.wait(), _POLL)
+        """Waits a moment, or until the model answers."""
+        await wait_at_most(_POLL, self._recovered)
 
     def succeeded(self, sent_at: float) -> None:
-        """Note that the model answered a call."""
+        """Notes that the model answered a call."""
         self.answered_call_sent_at = max(self.answered_call_sent_at, sent_at)
         self.answered_at = time.monotonic()
-        self.fault, self.failures, self._probes = None, 0, 0
-        self._failing.clear()
-        if self.down_since is not None:
-            self.down_since = None
+        self.fault, self._failing, self._probes = None, [], 0
+        if self.down_since:
             self._recovered.set()
-            self._recovered = asyncio.Event()
+            self.down_since, self._recovered = 0, asyncio.Event()
 
     def failed(self, fault: Fault, response_id: str) -> None:
-        """Note a failed call. A fault that may be the request's own must hit several responses."""
-        self.failed_at = now = time.monotonic()
-        self.fault = fault
-        self.failures += 1
-        self._next_probe = now + max(backoff(self._probes, _LONGEST_PROBE_GAP), fault.retry_after or 0)
-        if fault.retry_after is not None and fault.general:
+        """Notes a failed call. A fault that may be the request's own must hit several responses."""
+        self.fault, now = fault, time.monotonic()
+        self._next_probe = now + max(backoff(self._probes, _LONGEST_PROBE_GAP), fault.retry_after)
+        if fault.general:
             self._hold_until = max(self._hold_until, now + fault.retry_after)
         if fault.refusal:
             self._refused_everyone_at = now
-        if self.down_since is None:
-            self._failing.add(response_id)
-            if fault.general or len(self._failing) >= _FAILING_RESPONSES or self.failures >= _FAILING_CALLS:
+        if not self.down_since:
+            self._failing.append(response_id)
+            hits_many = len(set(self._failing)) >= _FAILING_RESPONSES or len(self._failing) >= _FAILING_CALLS
+            if fault.general or hits_many:
                 self.went_down()
 
     def went_down(self) -> None:
-        """Hold all calls but the probes, until one is answered."""
+        """Holds all calls but the probes, until one is answered."""
         self.down_since = self.down_since or time.monotonic()

@@ -1,82 +1,65 @@
 """The `Llm` that the sampler calls: HTTP endpoints, or the embedded model."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 from bsdetector.demo.embedded import EmbeddedModel
-from bsdetector.llm.call import Caller, Shared, probe
-from bsdetector.llm.models import Models
+from bsdetector.llm.models import Model, Models
+from bsdetector.llm.sending import Caller, Exchange
 from bsdetector.llm.session import HttpSession
 from bsdetector.llm.spend import Spend
 from bsdetector.outputs.metrics import Metrics
-from bsdetector.pipeline.failures import Rejected
+from bsdetector.pipeline.failures import LlmError, Rejected
 from bsdetector.pipeline.protocols import ChatRequest, Completion, Session
 from bsdetector.settings import Settings
 from bsdetector_schemas import Usage
 
 _PROBE_POLL = 1
+_PROBE_TOKENS = 16
 
 
-class _CountedLlm:
-    sessions = 0
-    """Responses that are with the LLM now, each under a deadline or waiting on purpose."""
-
-    @contextmanager
-    def _counted(self) -> Iterator[None]:
-        self.sessions += 1
-        try:
-            yield
-        finally:
-            self.sessions -= 1
-
-
-class HttpLlm(_CountedLlm):
+class HttpLlm(Models):
     """The configured endpoints. It makes no call until a response needs one."""
 
-    def __init__(self, settings: Settings, metrics: Metrics, *, wait_out_outages: bool) -> None:
-        self._shared = Shared(settings, Models(settings), Spend(settings, metrics), metrics, wait_out_outages)
-
-    def resolve(self, model: str | None) -> str:
-        """The model to ask about a response by `model`."""
-        return self._shared.models.resolve(model)
+    sessions = 0
+    """Responses that are with the LLM now, each under a deadline or waiting on purpose."""
 
     @asynccontextmanager
     async def session(
         self, response_id: str, planned: Iterable[ChatRequest], expires_at: float | None = None
     ) -> AsyncIterator[Session]:
         """The calls for one response, within the budget."""
-        shared = self._shared
-        sized = (shared.models.get(request.model).dialect.with_room(request) for request in planned)
-        with self._counted():
-            async with shared.spend.response(sized) as reservation:
-                yield HttpSession(shared, Caller(response_id, reservation, expires_at))
-
-    def problem(self) -> str | None:
-        """Why an endpoint serves nobody, if one does not."""
-        return self._shared.models.problem()
+        sized = (self.get(request.model).dialect.with_room(request) for request in planned)
+        self.sessions += 1
+        try:
+            async with self.spend.response(sized) as reservation:
+                yield HttpSession(self, Caller(response_id, reservation, expires_at))
+        finally:
+            self.sessions -= 1
 
     async def keep_probing(self) -> None:
         """Runs until cancelled. A model that is down and has no callers gets test calls, until it answers."""
         while True:
             await asyncio.sleep(_PROBE_POLL)
-            await asyncio.gather(
-                *(probe(self._shared, *each) for each in self._shared.models.idle_and_down())
-            )
+            await asyncio.gather(*(self._probe(model) for model in self._down() if not model.callers))
 
-    async def close(self) -> None:
-        """Close the connections."""
-        await self._shared.models.close()
+    async def _probe(self, model: Model) -> None:
+        if model.circuit.take_probe(failed_before=False):
+            with suppress(LlmError):
+                async with self.spend.response([]) as reservation:
+                    exchange = Exchange(self, model, Caller("probe", reservation))
+                    await exchange.test_call(self.settings.temperature, _PROBE_TOKENS)
 
 
-class EmbeddedLlm(_CountedLlm):
-    """The embedded model, standing in for every model. It costs nothing, so no limit applies."""
+class EmbeddedLlm:
+    """The embedded model, in place of every model. It costs nothing, so no limit applies."""
+
+    sessions = 0
 
     def __init__(self, model: EmbeddedModel, settings: Settings, metrics: Metrics) -> None:
-        self._model = model
-        self._name = settings.embedded_model
-        self._metrics = metrics
+        self._model, self._name, self._metrics = model, settings.embedded_model, metrics
         self._spend = Spend(settings, metrics)
 
     def resolve(self, model: str | None) -> str:
@@ -88,11 +71,14 @@ class EmbeddedLlm(_CountedLlm):
         self, response_id: str, planned: Iterable[ChatRequest], expires_at: float | None = None
     ) -> AsyncIterator[Session]:
         """The calls for one response."""
-        with self._counted():
+        self.sessions += 1
+        try:
             yield self
+        finally:
+            self.sessions -= 1
 
     async def ask(self, request: ChatRequest) -> Completion:
-        """Generate the replies."""
+        """Generates the replies."""
         label = self._metrics.model(self._name)
         try:
             with self._metrics.llm_seconds.labels(label).time():

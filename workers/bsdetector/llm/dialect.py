@@ -2,17 +2,19 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Collection, Iterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Collection, Iterable
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from urllib.parse import urlsplit
 
 from cachetools import TTLCache
 
+from bsdetector.backoff import wait_at_most
 from bsdetector.inputs.own_calls import signed
 from bsdetector.llm import prompt_cache
 from bsdetector.llm.changes import CHANGES, Body
 from bsdetector.llm.faults import Fault
+from bsdetector.llm.replies import Reply
 from bsdetector.pipeline.protocols import ChatRequest
 from bsdetector.settings.llm import LlmSettings
 
@@ -32,14 +34,17 @@ class Dialect:
         self.reasons = options.reasoning_effort not in (None, "none")
         """Whether it spends tokens on reasoning before it answers."""
         self.caches_at_marks = options.prompt_cache == "marks" or "claude" in name.lower()
-        version = _GPT_VERSION.search(name)
-        is_late_gpt = (
-            version is not None and (int(version[1]), int(version[2] or 0)) >= _FIRST_WITH_BREAKPOINTS
+        found = _GPT_VERSION.search(name)
+        version = (int(found[1]), int(found[2] or 0)) if found else ()
+        self.caches_at_breakpoints = (
+            options.prompt_cache == "breakpoints" or version >= _FIRST_WITH_BREAKPOINTS
         )
-        self.caches_at_breakpoints = is_late_gpt or options.prompt_cache == "breakpoints"
         host = urlsplit(settings.base_url_for(name) or "").hostname
         self.has_cache = options.prompt_cache != "off" and host != _HOST_WITH_NO_CACHE
-        self.behind_litellm = False
+        self.ids_differ = self.ids_constant = False
+        """What its replies have shown of their ids so far. Some servers give every reply the same."""
+        self._first_reply: Reply | None = None
+        self._behind_litellm = False
         self._secret = settings.own_call_key
         self._settings = settings
         self._learnt: TTLCache[str, bool] = TTLCache(len(CHANGES), _REMEMBERED_SECONDS)
@@ -82,7 +87,7 @@ class Dialect:
         body = {"model": request.model, "messages": messages, "temperature": request.temperature}
         body |= {"max_tokens": request.max_tokens} | request.options
         body |= {"n": request.n if request.n > 1 else None, "reasoning_effort": self.options.reasoning_effort}
-        if self.behind_litellm:
+        if self._behind_litellm:
             body["cache"] = {"no-cache": True, "no-store": True}
         if self.options.api == "responses":
             body["api"] = "responses"
@@ -94,37 +99,44 @@ class Dialect:
 
     def named(self, fault: Fault, sent: Body) -> str | None:
         """A change of the body that the error asks for."""
-        asked = (
-            name for name, change in CHANGES.items() if re.match(f".*?(?:{change.named_by})", fault.said)
-        )
-        return next(_effective(asked, sent), None)
+        asked = (name for name, change in CHANGES.items() if re.search(change.named_by, fault.said))
+        return next(iter(_effective(asked, sent)), None)
 
     def guess(self, sent: Body) -> str | None:
         """A change that is worth a try, for a body that is refused in words that name none."""
-        return next(_effective((name for name, change in CHANGES.items() if change.guessed), sent), None)
+        return next((name for name in _effective(CHANGES, sent) if CHANGES[name].guessed), None)
 
-    def learn(self, name: str) -> None:
-        """Applies a change to every request for a while."""
-        if CHANGES[name].remembered:
-            self._learnt[name] = True
+    def learn(self, *names: str) -> None:
+        """Applies the changes to every request for a while."""
+        self._learnt.update((name, True) for name in names if CHANGES[name].remembered)
 
-    def worked(self, sent: Body, guess: str | None, response_id: str) -> None:
-        """Notes an answered call. A guess is learnt once two responses in a row have needed it."""
-        for name in list(_effective(iter(self._guessed_for), sent)):
+    def observe(self, reply: Reply, *, is_litellm: bool) -> None:
+        """Notes what any reply shows of the model."""
+        self._behind_litellm = is_litellm
+        self.reasons |= reply.reasoned
+        self.caches_at_marks |= reply.caches_at_marks
+        self.caches_at_breakpoints |= reply.usage.cache_write_tokens > 0
+
+    def worked(self, sent: Body, reply: Reply, guesses: list[str], response_id: str) -> None:
+        """Notes the answer to a response's call. A guess is learnt once two responses in a row need it."""
+        for name in _effective(self._guessed_for, sent):
             del self._guessed_for[name]
-        if guess and self._guessed_for.setdefault(guess, response_id) != response_id:
-            self.learn(guess)
+        if guesses and self._guessed_for.setdefault(guesses[-1], response_id) != response_id:
+            self.learn(guesses[-1])
+        if "n" in sent and reply.written == 1:
+            self.learn("n")
+        first = self._first_reply = self._first_reply or reply
+        self.ids_differ |= reply.id != first.id
+        self.ids_constant |= reply.choices != first.choices and not self.ids_differ
 
     @asynccontextmanager
     async def first_goes_ahead(self, request: ChatRequest) -> AsyncIterator[None]:
         """Lets the first request of each shape go a little ahead, so that a refusal is met once."""
         shape = (request.temperature, request.n > 1)
-        done = self._first_done.get(shape)
-        if done is None:
+        if (done := self._first_done.get(shape)) is None:
             done = self._first_done[shape] = asyncio.Event()
         elif not done.is_set():
-            with suppress(TimeoutError):
-                await asyncio.wait_for(done.wait(), _HEAD_START_SECONDS)
+            await wait_at_most(_HEAD_START_SECONDS, done)
             done.set()
         try:
             yield
@@ -132,5 +144,5 @@ class Dialect:
             done.set()
 
 
-def _effective(names: Iterator[str], body: Body) -> Iterator[str]:
-    return (name for name in names if CHANGES[name].edit(body) != body)
+def _effective(names: Iterable[str], body: Body) -> list[str]:
+    return [name for name in names if CHANGES[name].edit(body) != body]

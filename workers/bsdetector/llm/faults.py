@@ -2,31 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from bsdetector.backoff import retry_after
-
-Kind = Literal[
-    "auth",
-    "sign_in",
-    "quota",
-    "unreachable",
-    "rate_limit",
-    "not_found",
-    "server",
-    "timeout",
-    "reset",
-    "bad_reply",
-    "unfinished",
-    "too_long",
-    "rejected",
-]
 
 _MESSAGE_CHARS = 500
 _CAUSE_CHARS = 250
 _NOT_ABOUT_THE_REQUEST = (401, 402, 408, 409, 425, 429, 499)
 
-_ADVICE: dict[Kind, str] = {
+_ADVICE = {
     "auth": "refused the API key; check OPENAI_API_KEY or the endpoint's api_key_env",
     "sign_in": "cannot be called, as Entra ID gave no token; check the Azure identity",
     "quota": "has no quota left for this key; check the account's billing",
@@ -41,6 +25,7 @@ _ADVICE: dict[Kind, str] = {
     "too_long": "finds the conversation too long for the model",
     "rejected": "rejected the request",
 }
+"""By the kind of fault, which is also a call's outcome in the metrics."""
 
 _QUOTA = re.compile(
     r"insufficient.(quota|balance|credit|fund)|credit balance|billing.hard.limit|budget.*?exceeded"
@@ -55,36 +40,19 @@ _NO_MODEL = re.compile(r"model.not.(found|exist)|(unknown|invalid) model|deploym
 class Fault(Exception):
     """One failed call. Its text is ours alone: the endpoint's can quote the key or the prompt."""
 
-    def __init__(
-        self, kind: Kind, status: int | None = None, retry_after: float | None = None, said: str = ""
-    ) -> None:
+    def __init__(self, kind: str, status: int = 0, retry_after: float = 0, said: str = "") -> None:
         super().__init__(_ADVICE[kind] + (f" (HTTP {status})" if status else ""))
-        self.kind = kind
-        self.status = status
-        self.retry_after = retry_after
+        self.kind, self.status, self.retry_after = kind, status, retry_after
         self.said = said
         """The start of the endpoint's own message, in lower case and on one line. It is never shown."""
-
-    @property
-    def refusal(self) -> bool:
+        self.refusal = kind == "too_long" or (400 <= status < 500 and status not in _NOT_ABOUT_THE_REQUEST)
         """The endpoint would not take the request. Only other calls can show whether it takes any."""
-        status = self.status or 0
-        return self.kind == "too_long" or (400 <= status < 500 and status not in _NOT_ABOUT_THE_REQUEST)
-
-    @property
-    def may_be_a_parameter(self) -> bool:
+        self.may_be_a_parameter = status in (400, 404, 422) and kind != "too_long"
         """The same question might be taken in another form."""
-        return self.status in (400, 404, 422) and self.kind != "too_long"
-
-    @property
-    def general(self) -> bool:
+        self.general = kind in ("auth", "sign_in", "quota", "unreachable", "rate_limit")
         """Unless it is one request's refusal, every model on the endpoint would fail in the same way."""
-        return self.kind in ("auth", "sign_in", "quota", "unreachable", "rate_limit")
-
-    @property
-    def maybe_billed(self) -> bool:
+        self.maybe_billed = kind in ("timeout", "reset", "bad_reply", "unfinished")
         """The endpoint may have generated the reply that we did not get."""
-        return self.kind in ("timeout", "reset", "bad_reply", "unfinished")
 
 
 def classify(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
@@ -97,10 +65,10 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
     said = " ".join(" ".join(str(part)[:_MESSAGE_CHARS] for part in parts).lower().split())
     meant = code if status == 200 and isinstance(code, int) else status
     # Past its first words a message may quote the request, and users' text must not name the cause.
-    return Fault(_kind(meant, said[:_CAUSE_CHARS]), meant, retry_after(headers), said)
+    return Fault(_kind(meant, said[:_CAUSE_CHARS]), meant, retry_after(headers) or 0, said)
 
 
-def _kind(status: int, text: str) -> Kind:
+def _kind(status: int, text: str) -> str:
     if not 400 <= status < 500 and status != 200:
         return "server"
     if status == 401 or _BAD_KEY.search(text):

@@ -1,21 +1,24 @@
-"""Which model is asked, where, and how each one is doing."""
+"""Which model is asked, where, and how long its calls wait while it is down."""
 
-import os
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from cachetools import LRUCache
-from dotenv import dotenv_values
 
-from bsdetector.errors import BsdetectorError
 from bsdetector.llm.circuit import Circuit
 from bsdetector.llm.dialect import Dialect
-from bsdetector.llm.replies import ReplyIds
-from bsdetector.llm.server import OPENAI_URL, Server
-from bsdetector.pipeline.failures import NoEndpoint, Rejected
-from bsdetector.settings.llm import Endpoint, LlmSettings
+from bsdetector.llm.faults import Fault
+from bsdetector.llm.replies import Reply
+from bsdetector.llm.server import Server, configured_servers
+from bsdetector.llm.spend import Spend
+from bsdetector.outputs.metrics import Metrics
+from bsdetector.pipeline.failures import Down, Failed, NoEndpoint, Rejected
+from bsdetector.settings import Settings
 from bsdetector.settings.selectors import name_matches
+
+log = logging.getLogger(__name__)
 
 _REMEMBERED_MODELS = 1000
 _RECENT = 60
@@ -23,7 +26,7 @@ _PARKED = 360
 """Longer than any parked response waits for its next try."""
 
 
-def model_to_ask(settings: LlmSettings, name: str | None) -> str:
+def model_to_ask(settings: Settings, name: str | None) -> str:
     """The model to ask about a response by the named one. Raises `Rejected` if there is none."""
     target = settings.model_to_ask(name)
     if target is None:
@@ -37,13 +40,27 @@ def model_to_ask(settings: LlmSettings, name: str | None) -> str:
 class Model:
     """A model on its endpoint."""
 
+    name: str
+    label: str
+    """Its name in metrics and logs."""
     server: Server
     dialect: Dialect
     circuit: Circuit = field(default_factory=Circuit)
     callers: int = 0
     called_at: float = 0
     """When a response last called it. A model that nobody uses any more does not count against readiness."""
-    reply_ids: ReplyIds = field(default_factory=ReplyIds)
+
+    def answered(self, reply: Reply, sent_at: float) -> None:
+        """Notes an answered call."""
+        if self.circuit.stays_down:
+            log.info("the LLM at %s answers again", self.server.name, extra={"model": self.label})
+        self.circuit.succeeded(sent_at)
+        self.dialect.observe(reply, is_litellm=self.server.is_litellm)
+
+    def failed(self, fault: Fault, response_id: str) -> None:
+        """Notes a failed call."""
+        self.circuit.failed(fault, response_id)
+        log.warning("%s", self.describe_fault(), extra={"model": self.label})
 
     def describe_fault(self) -> str:
         """The last failure, as a sentence without secrets."""
@@ -55,86 +72,82 @@ class Model:
 
 
 class Models:
-    """The endpoints in the settings. No event can name an endpoint."""
+    """The models on the settings' endpoints, and the limits that they share. No event names an endpoint.
 
-    def __init__(self, settings: LlmSettings) -> None:
-        self._settings = settings
+    With `wait_out_outages`, as in a worker, calls wait for an endpoint. Without, an outage raises `Down`.
+    """
+
+    def __init__(self, settings: Settings, metrics: Metrics, *, wait_out_outages: bool) -> None:
+        self.settings, self.metrics, self.wait_out_outages = settings, metrics, wait_out_outages
+        self.spend = Spend(settings, metrics)
+        self._servers = list(configured_servers(settings))
         self._known: LRUCache[str, Model] = LRUCache(_REMEMBERED_MODELS)
-        self._servers = [(endpoint.models, self._server(endpoint)) for endpoint in settings.endpoints]
-        if settings.azure_entra_id and not settings.openai_base_url:
-            raise BsdetectorError("BSDETECTOR_AZURE_ENTRA_ID needs the resource's address in OPENAI_BASE_URL")
-        if settings.openai_base_url or settings.openai_api_key:
-            key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
-            url = settings.openai_base_url or OPENAI_URL
-            azure = {
-                "azure_api_version": settings.azure_api_version,
-                "azure_entra_id": settings.azure_entra_id,
-            }
-            endpoint = Endpoint.model_validate({"models": ["*"], "base_url": url, **azure})
-            self._servers.append((["*"], Server(endpoint, key, settings.llm_timeout)))
 
-    def resolve(self, name: str | None) -> str:
+    def resolve(self, model: str | None) -> str:
         """The model to ask about a response by the named one."""
         if not self._servers:
             raise NoEndpoint
-        target = model_to_ask(self._settings, name)
-        self.get(target)
-        return target
+        return self.get(model_to_ask(self.settings, model)).name
 
     def get(self, name: str) -> Model:
         """A resolved model. Raises `Rejected` if no endpoint serves it."""
         if name not in self._known:
-            serving = (server for names, server in self._servers if any(name_matches(name, n) for n in names))
+            serving = (each for each in self._servers if any(name_matches(name, n) for n in each.models))
             server = next(serving, None)
             if server is None or not server.can_name(name):
                 raise Rejected("model_not_allowed", "no configured endpoint serves a model of that name")
-            self._known[name] = Model(server, Dialect(name, self._settings))
+            self._known[name] = Model(name, self.metrics.model(name), server, Dialect(name, self.settings))
         return self._known[name]
 
-    def answering(self, beside: Model) -> list[Model]:
-        """The other models that have answered lately, and since this one went down."""
-        since = max(beside.circuit.down_since or 0, time.monotonic() - self._settings.park_after)
-        return [model for model in self._working(beside) if model.circuit.answered_at > since]
+    def check_wait(self, model: Model, since: float) -> None:
+        """Raises `Failed` or `Down` if a call has waited long enough for a model that is down."""
+        fault, waited = model.circuit.fault, time.monotonic() - since
+        if fault is None or not model.circuit.stays_down:
+            return
+        long_enough, others_answer = waited >= self.settings.park_after, bool(self._answering(model))
+        if self.wait_out_outages:
+            # Records that could be scored may lie behind those that wait for this model.
+            may_hold_up_others = not fault.general or len(self._servers) > 1 or self._working()
+            if others_answer or (long_enough and may_hold_up_others):
+                raise self.failure(model, fault)
+        elif fault.kind == "rate_limit":
+            if waited > self.settings.llm_timeout + fault.retry_after:
+                raise Down(model.describe_fault())
+        elif long_enough or fault.general or fault.refusal:
+            raise self.failure(model, fault) if others_answer else Down(model.describe_fault())
 
-    def may_hold_up_others(self, model: Model) -> bool:
-        """Whether records that could be scored may lie behind those that wait for this model."""
-        fault = model.circuit.fault
-        return not (fault and fault.general) or len(self._servers) > 1 or bool(self._working(model))
-
-    def last_answer(self, server: Server) -> float:
-        """The monotonic time at which any model on an endpoint last answered; 0 for never."""
-        return max((m.circuit.answered_at for m in self._known.values() if m.server is server), default=0)
+    def failure(self, model: Model, fault: Fault, *, own: bool = False) -> Failed:
+        """The error that parks a response. Others' answers count against a model that never answered."""
+        is_outage = not own and (fault.general or (model.circuit.answered_at and model.circuit.stays_down))
+        answered_at = 0 if is_outage or fault.kind == "rate_limit" else self._last_answer(model.server)
+        unix_time = answered_at + time.time() - time.monotonic() if answered_at else None
+        return Failed(f"the LLM at {model.server.name} {fault}", unix_time)
 
     def problem(self) -> str | None:
         """Why some endpoint serves nobody, for readiness."""
-        return next((model.describe_fault() for _, model in self._down()), None)
-
-    def idle_and_down(self) -> list[tuple[str, Model]]:
-        """The models, by name, that make an endpoint unready and that no response is calling."""
-        return [(name, model) for name, model in self._down() if not model.callers]
-
-    def _down(self) -> Iterator[tuple[str, Model]]:
-        for name, model in self._known.items():
-            circuit = model.circuit
-            if not circuit.stays_down or any(other.server is model.server for other in self.answering(model)):
-                continue
-            answered_since = self.last_answer(model.server) > (circuit.down_since or 0)
-            if model.callers or time.monotonic() - model.called_at < (_RECENT if answered_since else _PARKED):
-                yield name, model
+        return next((model.describe_fault() for model in self._down()), None)
 
     async def close(self) -> None:
-        """Close every endpoint's connections."""
-        for _, server in self._servers:
+        """Closes every endpoint's connections."""
+        for server in self._servers:
             await server.close()
 
-    def _working(self, beside: Model) -> list[Model]:
-        return [m for m in self._known.values() if m is not beside and m.circuit.down_since is None]
+    def _down(self) -> Iterator[Model]:
+        """The models that make their endpoint unready."""
+        for model in self._known.values():
+            if model.circuit.stays_down and all(m.server is not model.server for m in self._answering(model)):
+                answered_since = self._last_answer(model.server) > model.circuit.down_since
+                idle_for = 0 if model.callers else time.monotonic() - model.called_at
+                if idle_for < (_RECENT if answered_since else _PARKED):
+                    yield model
 
-    def _server(self, endpoint: Endpoint) -> Server:
-        key = None
-        if variable := endpoint.api_key_env:
-            key = os.environ.get(variable) or dotenv_values(".env").get(variable)
-            if not key:
-                # The name is not shown: a key put there by mistake would reach the log.
-                raise BsdetectorError("BSDETECTOR_ENDPOINTS: an api_key_env names a variable that is not set")
-        return Server(endpoint, key, self._settings.llm_timeout)
+    def _working(self) -> list[Model]:
+        return [model for model in self._known.values() if not model.circuit.down_since]
+
+    def _answering(self, down: Model) -> list[Model]:
+        """The models that have answered lately, and since this one went down."""
+        since = max(down.circuit.down_since, time.monotonic() - self.settings.park_after)
+        return [model for model in self._working() if model.circuit.answered_at > since]
+
+    def _last_answer(self, server: Server) -> float:
+        return max((m.circuit.answered_at for m in self._known.values() if m.server is server), default=0)

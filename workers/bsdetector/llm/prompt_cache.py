@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from bsdetector.inputs.json_values import as_objects
 from bsdetector.pipeline.protocols import ChatRequest
 from bsdetector.scoring.text.conversation import Message, text_of
 
@@ -50,68 +51,46 @@ def with_breakpoint(request: ChatRequest) -> ChatRequest:
     """
     if request.original is None:
         return request
-    *earlier, logged = request.original.messages
-    content, extended = logged.get("content"), request.messages[len(earlier)].get("content")
-    if logged["role"] not in ("user", "tool") or not content or not isinstance(content, str | list):
+    last = len(request.original.messages) - 1
+    logged = request.original.messages[last]
+    theirs, ours = _split(logged, request.messages[last], {BREAKPOINT: {"mode": "explicit"}})
+    if logged["role"] not in ("user", "tool") or not theirs:
         return request
-    assert isinstance(extended, str | list)
-    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    if not isinstance(parts[-1], dict):
-        return request
-    whole = logged | {"content": [*parts[:-1], parts[-1] | {BREAKPOINT: {"mode": "explicit"}}]}
-    joined = text_of({"content": extended[len(content) :]}).strip()
-    ours = [{"role": "user", "content": joined}] if joined else []
-    return replace(request, messages=[*earlier, whole, *ours, *request.messages[len(earlier) + 1 :]])
+    messages = [*request.original.messages[:last], logged | {"content": theirs}]
+    if instruction := text_of({"content": ours}).strip():
+        messages.append({"role": "user", "content": instruction})
+    return replace(request, messages=messages + request.messages[last + 1 :])
 
 
 def ends_at_breakpoint(messages: list[Message]) -> bool:
     """Whether anything that is added to the last turn would come after its breakpoint."""
-    content = messages[-1].get("content")
-    return isinstance(content, list) and any(
-        isinstance(part, dict) and BREAKPOINT in part for part in content
-    )
-
-
-def without_marks(body: dict[str, Any], mark: str = MARK) -> dict[str, Any]:
-    """A Chat Completions body with no such mark on its tools, its messages or their parts."""
-    lists = {
-        name: [_unmarked(each, mark) for each in body[name]] for name in ("messages", "tools") if name in body
-    }
-    return body | lists
+    return any(BREAKPOINT in part for part in as_objects(messages[-1].get("content")))
 
 
 def _blocks(tools: list[dict[str, Any]], messages: list[Message]) -> Iterator[dict[str, Any]]:
     """All that can hold a mark, in the order in which the provider reads it."""
     yield from tools
     for message in messages:
-        content = message.get("content")
-        if isinstance(content, list):
-            yield from (part for part in content if isinstance(part, dict))
-        yield message | {"content": None} if isinstance(content, list) else message
+        yield from (parts := as_objects(message.get("content")))
+        yield message | {"content": None} if parts else message
 
 
 def _marked_at_end(logged: Message, sent: Message, mark: Any) -> Message:
-    """`sent` is the conversation's last message, to which an instruction may have been joined."""
-    content, extended = logged.get("content"), sent.get("content")
-    if not content or logged["role"] != "user":
-        return sent | {MARK: mark} if mark else sent
-    if isinstance(content, str) and isinstance(extended, str):
-        texts = (content, extended[len(content) :].lstrip())
-        parts, end = [{"type": "text", "text": text} for text in texts if text], 0
-    elif isinstance(extended, list):
-        parts, end = list(extended), len(content) - 1
-    else:
-        return sent
-    if mark and isinstance(parts[end], dict):
-        parts[end] = parts[end] | {MARK: mark}
-    return {name: value for name, value in sent.items() if name != MARK} | {"content": parts}
+    ending = {MARK: mark} if mark else {}
+    theirs, ours = _split(logged, sent, ending)
+    if logged["role"] != "user" or not theirs:
+        return sent | ending
+    return {name: value for name, value in sent.items() if name != MARK} | {"content": theirs + ours}
 
 
-def _unmarked(block: Any, mark: str) -> Any:
-    if not isinstance(block, dict):
-        return block
-    plain = {name: value for name, value in block.items() if name != mark}
-    for name in ("content", "tool_calls"):
-        if isinstance(plain.get(name), list):
-            plain[name] = [_unmarked(part, mark) for part in plain[name]]
-    return plain
+def _split(logged: Message, sent: Message, ending: dict[str, Any]) -> tuple[list[Any], list[Any]]:
+    """The parts of the application's message, with `ending` on the last, and those that we joined to it."""
+    content = logged.get("content")
+    if isinstance(content, str) and content:
+        added = sent["content"][len(content) :].lstrip()
+        return [{"type": "text", "text": content} | ending], [
+            {"type": "text", "text": added}
+        ] if added else []
+    if isinstance(content, list) and content and isinstance(content[-1], dict):
+        return [*content[:-1], content[-1] | ending], sent["content"][len(content) :]
+    return [], []

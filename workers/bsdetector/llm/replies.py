@@ -1,14 +1,15 @@
 """Reading a chat completion, as loosely as compatible servers write it."""
 
-import re
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import ValidationError
 from pydantic_core import from_json
 
 from bsdetector.inputs import FormatError
-from bsdetector.inputs.json_values import as_object, parse_json
+from bsdetector.inputs.json_values import Object, as_object, as_objects, as_string, parse_json
 from bsdetector.llm import responses_api
 from bsdetector.llm.faults import Fault, classify
 from bsdetector.pipeline.protocols import Choice
@@ -16,8 +17,12 @@ from bsdetector.scoring.text.conversation import text_of
 from bsdetector_schemas import ToolCall, Usage
 
 BYTES_PER_TOKEN = 4
-_FAILED = re.compile("error|insufficient|abort|fail|cancel|malformed", re.IGNORECASE)
-_CUT_OFF = re.compile("length|max_tokens|filter|safety|recitation|guardrail", re.IGNORECASE)
+# Providers' values of `finish_reason` hold one of these words.
+_FAILED = ("error", "insufficient", "abort", "fail", "cancel", "malformed")
+_CUT_OFF = ("length", "max_tokens", "filter", "safety", "recitation", "guardrail")
+# Providers have these names for the tokens that a prompt cache gave and took.
+_CACHE_READ = ("cached_tokens", "cache_read_input_tokens", "prompt_cache_hit_tokens")
+_CACHE_WRITE = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
 
 
 @dataclass(frozen=True)
@@ -37,162 +42,93 @@ class Reply:
     """The usage is in Anthropic's terms."""
 
 
-class ReplyIds:
-    """What one model's reply ids are worth. Some servers give every reply the same."""
-
-    def __init__(self) -> None:
-        self.differ = False
-        self.constant = False
-        self._first: Reply | None = None
-
-    def note(self, reply: Reply) -> None:
-        """Compares a reply with the model's first."""
-        first = self._first = self._first or reply
-        self.differ |= reply.id != first.id
-        self.constant |= reply.id == first.id and reply.choices != first.choices and not self.differ
-
-
-class _Function(BaseModel):
-    name: str
-    arguments: Any = None
-
-
-class _ToolCall(BaseModel):
-    function: _Function | None = None
-    custom: dict[str, Any] | None = None
-
-
-class _Message(BaseModel):
-    content: str | list[Any] | None = None
-    refusal: str | None = None
-    tool_calls: list[_ToolCall] | None = None
-    reasoning_content: Any = None
-    reasoning: Any = None
-
-
-class _Token(BaseModel):
-    logprob: float | None
-
-
-class _Logprobs(BaseModel):
-    content: list[_Token] | None = None
-
-
-class _Choice(BaseModel):
-    message: _Message
-    finish_reason: str | None = None
-    logprobs: _Logprobs | None = None
-
-
-class _Details(BaseModel):
-    cached_tokens: int | None = None
-    cache_write_tokens: int | None = None
-    cache_creation_tokens: int | None = None
-    reasoning_tokens: int | None = None
-
-
-class _Usage(BaseModel):
-    prompt_tokens: int | None = Field(default=None, ge=0)
-    completion_tokens: int | None = Field(default=None, ge=0)
-    total_tokens: int | None = None
-    prompt_tokens_details: _Details | None = None
-    completion_tokens_details: _Details | None = None
-    cache_read_input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    prompt_cache_hit_tokens: int | None = None
-
-
-class _Reply(BaseModel):
-    id: Any = None
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
-
-
 def read_reply(body: bytes, prompt_bytes: int) -> Reply:
     """The choices and usage in a body that came with status 200. Raises `Fault` for anything else."""
     try:
         # A reply that ends inside a character has broken UTF-8, and is still a reply.
-        data = parse_json(body.decode(errors="replace"))
-        reply = _Reply.model_validate(responses_api.completion_of(as_object(data)))
-    except FormatError:
+        data = responses_api.completion_of(as_object(parse_json(body.decode(errors="replace"))))
+        written = as_objects(data.get("choices"))
+        if not (written and all(isinstance(choice.get("message"), dict) for choice in written)):
+            raise classify(200, data, {}) if data.get("error") else Fault("bad_reply", 200)
+        choices = [_choice(choice) for choice in written if not _ended(choice, _FAILED)]
+    except (FormatError, ValidationError):
         raise Fault("bad_reply", 200) from None
-    except ValidationError:
-        if isinstance(data, dict) and data.get("error"):
-            raise classify(200, data, {}) from None
-        raise Fault("bad_reply", 200) from None
-    choices = [_choice(choice) for choice in reply.choices if not _FAILED.search(choice.finish_reason or "")]
-    reported = reply.usage or _Usage()
-    usage = _usage(reported)
+    counts = _token_counts(as_object(data.get("usage")))
+    usage = _usage(counts)
     return Reply(
-        id=str(reply.id or ""),
+        id=str(data.get("id") or ""),
         choices=choices,
-        written=len(reply.choices),
+        written=len(written),
         usage=usage or _estimate(choices, prompt_bytes),
         flags=frozenset(() if usage else {"usage_estimated"}),
-        reasoned=bool((reported.completion_tokens_details or _Details()).reasoning_tokens)
-        or any(map(_reasoned, reply.choices)),
-        caches_at_marks=reported.cache_creation_input_tokens is not None,
+        reasoned=bool(counts.get("reasoning_tokens")) or any(map(_reasoned, written)),
+        caches_at_marks="cache_creation_input_tokens" in counts,
     )
 
 
-def _usage(usage: _Usage) -> Usage | None:
-    details = usage.prompt_tokens_details or _Details()
-    read = _most(details.cached_tokens, usage.cache_read_input_tokens, usage.prompt_cache_hit_tokens)
-    written = _most(
-        details.cache_write_tokens, details.cache_creation_tokens, usage.cache_creation_input_tokens
-    )
-    prompt = usage.prompt_tokens or 0
+def _token_counts(usage: Object) -> dict[str, int]:
+    """Every count in the usage and its details, by name."""
+    parts = (usage.get("completion_tokens_details"), usage, usage.get("prompt_tokens_details"))
+    named = (item for part in parts for item in as_object(part).items())
+    return {
+        name: int(count) for name, count in named if isinstance(count, int | float) and 0 <= count < math.inf
+    }
+
+
+def _usage(counts: dict[str, int]) -> Usage | None:
+    read, written = (max(counts.get(name, 0) for name in names) for names in (_CACHE_READ, _CACHE_WRITE))
+    prompt = counts.get("prompt_tokens", 0)
     if prompt < read + written:  # Some servers count the cache's tokens beside the prompt's.
         prompt += written + (read if prompt < read else 0)
-    if not prompt or usage.completion_tokens is None:
+    if not prompt or "completion_tokens" not in counts:
         return None
+    # Some servers count hidden reasoning only in the total.
+    output = max(counts["completion_tokens"], counts.get("total_tokens", 0) - prompt)
     return Usage(
         calls=1,
         prompt_tokens=prompt,
-        # Some servers count hidden reasoning only in the total.
-        completion_tokens=max(usage.completion_tokens, (usage.total_tokens or 0) - prompt),
+        completion_tokens=output,
         cached_tokens=read,
         cache_write_tokens=written,
     )
 
 
-def _most(*counts: int | None) -> int:
-    return max([0, *filter(None, counts)])
-
-
 def _estimate(choices: list[Choice], prompt_bytes: int) -> Usage:
-    written = sum(len(choice.text.encode()) + len(str(choice.tool_calls)) for choice in choices)
-    return Usage(
-        calls=1, prompt_tokens=prompt_bytes // BYTES_PER_TOKEN, completion_tokens=written // BYTES_PER_TOKEN
+    output = (
+        sum(len(choice.text.encode()) + len(str(choice.tool_calls)) for choice in choices) // BYTES_PER_TOKEN
     )
+    return Usage(calls=1, prompt_tokens=prompt_bytes // BYTES_PER_TOKEN, completion_tokens=output)
 
 
-def _reasoned(choice: _Choice) -> bool:
+def _ended(choice: Object, words: tuple[str, ...]) -> bool:
+    return any(word in as_string(choice.get("finish_reason")).lower() for word in words)
+
+
+def _reasoned(choice: Object) -> bool:
     """A model that reaches the cap before its first word has reasoned, whether or not the server says so."""
-    message = choice.message
-    text = text_of({"content": message.content}).lstrip()
-    silent = choice.finish_reason == "length" and not text and not message.tool_calls
-    return bool(message.reasoning_content or message.reasoning) or text.startswith("<think>") or silent
+    message = choice["message"]
+    text = text_of(message).lstrip()
+    silent = choice.get("finish_reason") == "length" and not (text or message.get("tool_calls"))
+    return silent or text.startswith("<think>") or any(map(message.get, ("reasoning_content", "reasoning")))
 
 
-def _choice(choice: _Choice) -> Choice:
-    message = choice.message
-    tokens = choice.logprobs.content if choice.logprobs else None
+def _choice(choice: Object) -> Choice:
+    message = choice["message"]
+    logprobs = [
+        token.get("logprob") for token in as_objects(as_object(choice.get("logprobs")).get("content"))
+    ]
     return Choice(
-        text=text_of({"content": message.content}) or message.refusal or "",
-        tool_calls=tuple(_tool_call(call) for call in message.tool_calls or ()),
-        cut_off=bool(_CUT_OFF.search(choice.finish_reason or "")),
-        logprobs=tuple(token.logprob for token in tokens if token.logprob is not None) if tokens else None,
+        text=text_of(message) or as_string(message.get("refusal")),
+        tool_calls=tuple(map(_tool_call, as_objects(message.get("tool_calls")))),
+        cut_off=_ended(choice, _CUT_OFF),
+        logprobs=tuple(each for each in logprobs if isinstance(each, int | float)) or None,
     )
 
 
-def _tool_call(call: _ToolCall) -> ToolCall:
-    if call.function is None:
-        custom = call.custom or {}
-        return ToolCall(name=str(custom.get("name", "")), arguments=custom.get("input"))
-    arguments = call.function.arguments
-    try:
-        parsed = from_json(arguments or "{}") if isinstance(arguments, str) else arguments
-    except ValueError:
-        parsed = arguments
-    return ToolCall(name=call.function.name, arguments=parsed)
+def _tool_call(call: Object) -> ToolCall:
+    function = as_object(call.get("function") or call.get("custom"))
+    arguments: Any = function.get("arguments", function.get("input"))
+    if isinstance(function.get("arguments"), str):
+        with suppress(ValueError):
+            arguments = from_json(arguments or "{}")
+    return ToolCall.model_validate({"name": function.get("name"), "arguments": arguments})

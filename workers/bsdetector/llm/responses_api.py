@@ -47,10 +47,7 @@ def completion_of(response: Object) -> Object:
         "id": response.get("id"),
         "choices": [{"message": {"content": text, "tool_calls": calls}, "finish_reason": ending or "error"}],
         "usage": {
-            "prompt_tokens": usage.get("input_tokens"),
-            "prompt_tokens_details": usage.get("input_tokens_details"),
-            "completion_tokens": usage.get("output_tokens"),
-            "completion_tokens_details": usage.get("output_tokens_details"),
+            name.replace("input", "prompt").replace("output", "completion"): usage[name] for name in usage
         },
     }
 
@@ -67,7 +64,7 @@ def _items(message: Message) -> Iterator[Object]:
         output = {"call_id": message.get("tool_call_id"), "output": text_of(message)}
         yield {"type": "function_call_output", **output}
     elif role != "assistant" and isinstance(content, list):
-        yield {"role": role, "content": [_part(part) for part in content]}
+        yield {"role": role, "content": [_part(part) | pick(as_object(part), BREAKPOINT) for part in content]}
     elif text := text_of(message):
         yield {"role": role, "content": text}
     for call in as_objects(message.get("tool_calls")):
@@ -76,11 +73,7 @@ def _items(message: Message) -> Iterator[Object]:
         yield {"type": "function_call", "call_id": call.get("id"), **called}
 
 
-def _part(part: Any) -> Any:
-    return _plain_part(part) | pick(as_object(part), BREAKPOINT)
-
-
-def _plain_part(part: Any) -> Any:
+def _part(part: Any) -> Object:
     if not isinstance(part, dict):
         return {"type": "input_text", "text": as_text(part)}
     if part.get("type") == "image_url":

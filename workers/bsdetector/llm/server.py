@@ -1,14 +1,16 @@
 """One HTTP call to one OpenAI-compatible endpoint."""
 
 import asyncio
-import re
+import os
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 import aiohttp
+import httpx2
 import openai
+from dotenv import dotenv_values
 from pydantic import SecretStr
 
 from bsdetector import __version__
@@ -18,11 +20,10 @@ from bsdetector.llm import responses_api
 from bsdetector.llm.entra import EntraId
 from bsdetector.llm.faults import Fault, classify
 from bsdetector.llm.replies import Reply, read_reply
-from bsdetector.settings.llm import Endpoint
+from bsdetector.settings.llm import Endpoint, LlmSettings
 
-OPENAI_URL = "https://api.openai.com/v1"
+_OPENAI_URL = "https://api.openai.com/v1"
 _CONNECT_SECONDS = 10
-_DEPLOYMENT = re.compile(r"\w[\w.-]*", re.ASCII)
 
 
 class Server:
@@ -38,6 +39,7 @@ class Server:
             raise BsdetectorError(
                 f"the API key for {self.name} holds a character that no key has; copy it again"
             )
+        self.models = endpoint.models
         self._timeout = timeout
         self._starting = asyncio.Lock()
         self._azure = bool(azure_api_version)
@@ -55,7 +57,7 @@ class Server:
             "max_retries": 0,
             "default_headers": headers,
             "timeout": openai.Timeout(None, connect=_CONNECT_SECONDS),
-            "http_client": openai.DefaultAioHttpClient(event_hooks={"response": [self._note_proxy]}),
+            "http_client": openai.DefaultAioHttpClient(),
         }
         if self._entra:
             del options["api_key"]
@@ -71,38 +73,52 @@ class Server:
 
     def can_name(self, model: str) -> bool:
         """Azure takes the model, which comes from an event, as a part of the URL."""
-        return not self._azure or _DEPLOYMENT.fullmatch(model) is not None
+        return not self._azure or (quote(model, safe="", errors="replace") == model and model[:1] != ".")
 
     async def call(self, body: dict[str, Any], prompt_bytes: int, headers: Mapping[str, SecretStr]) -> Reply:
         """Raises `Fault`, at the latest when the timeout is over: the SDK's own is per read."""
         path = "/responses" if "api" in body else "/chat/completions"
         body = responses_api.request_of(body) if "api" in body else body
-        options: openai.RequestOptions = {
-            "headers": {name: v.get_secret_value() for name, v in headers.items()}
-        }
+        options: Any = {"headers": {name: value.get_secret_value() for name, value in headers.items()}}
         # One call starts in each turn of the event loop. On a throttled CPU, hundreds at once would make
         # turns so long that Kafka's heartbeats lapse, and work that was paid for could not be committed.
         async with self._starting:
             await asyncio.sleep(0)
         try:
             async with asyncio.timeout(self._timeout):
-                reply = await self._client.post(path, body=body, cast_to=bytes, options=options)
+                reply = await self._client.post(path, body=body, cast_to=httpx2.Response, options=options)
         except TimeoutError:
             raise Fault("timeout") from None
         except openai.APIStatusError as error:
             raise classify(error.status_code, error.body, error.response.headers) from None
         except (openai.OpenAIError, aiohttp.ClientError, OSError) as error:
             raise Fault("unreachable" if _never_connected(error) else "reset") from None
-        return read_reply(reply, prompt_bytes)
+        self.is_litellm |= "x-litellm-call-id" in reply.headers
+        return read_reply(reply.content, prompt_bytes)
 
     async def close(self) -> None:
-        """Close the connections."""
+        """Closes the connections."""
         await self._client.close()
         if self._entra:
             await self._entra.close()
 
-    async def _note_proxy(self, response: Any) -> None:
-        self.is_litellm |= response.is_success and "x-litellm-call-id" in response.headers
+
+def configured_servers(settings: LlmSettings) -> Iterator[Server]:
+    """The endpoints in the order in which they are tried, with `OPENAI_BASE_URL` last."""
+    for endpoint in settings.endpoints:
+        variable = endpoint.api_key_env
+        key = variable and (os.environ.get(variable) or dotenv_values(".env").get(variable))
+        if variable and not key:
+            # The name is not shown: a key put there by mistake would reach the log.
+            raise BsdetectorError("BSDETECTOR_ENDPOINTS: an api_key_env names a variable that is not set")
+        yield Server(endpoint, key, settings.llm_timeout)
+    if settings.azure_entra_id and not settings.openai_base_url:
+        raise BsdetectorError("BSDETECTOR_AZURE_ENTRA_ID needs the resource's address in OPENAI_BASE_URL")
+    if settings.openai_base_url or settings.openai_api_key:
+        key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
+        azure = settings.model_dump(include={"azure_api_version", "azure_entra_id"})
+        endpoint = Endpoint(models=["*"], base_url=settings.openai_base_url or _OPENAI_URL, **azure)
+        yield Server(endpoint, key, settings.llm_timeout)
 
 
 def _never_connected(error: BaseException | None) -> bool:

@@ -3,105 +3,90 @@
 import asyncio
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
-from bsdetector.llm.call import Call, Caller, Shared
-from bsdetector.llm.models import Model
-from bsdetector.llm.replies import Reply
+from bsdetector.llm.call import Call
+from bsdetector.llm.models import Model, Models
+from bsdetector.llm.sending import Caller, Exchange
+from bsdetector.pipeline.failures import LlmError
 from bsdetector.pipeline.prompts import in_text_messages
 from bsdetector.pipeline.protocols import ChatRequest, Choice, Completion
 from bsdetector_schemas import Usage
-
-_DUPLICATES = frozenset({"duplicate_replies"})
 
 
 class HttpSession:
     """Replies only ever come back to the request that asked for them."""
 
-    def __init__(self, shared: Shared, caller: Caller) -> None:
-        self._shared = shared
-        self._caller = caller
-        self._repeats: Counter[int] = Counter()
-        self._seen: set[tuple[str, str]] = set()
+    def __init__(self, models: Models, caller: Caller) -> None:
+        self._models, self._caller = models, caller
+        self._calls_by_cap: Counter[int] = Counter()
+        self._replies: Counter[tuple[str, str]] = Counter()
         self._caching: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._cached: set[str] = set()
 
     async def ask(self, request: ChatRequest) -> Completion:
         """Gets `request.n` choices, and asks again once for copies, tool calls and those that lacked room."""
-        model = self._shared.models.get(request.model)
+        model = self._models.get(request.model)
+        dialect = model.dialect
         model.callers += 1
         try:
-            async with model.dialect.first_goes_ahead(request):
-                had_room = model.dialect.reasons
-                first = await self._gather(model, model.dialect.for_cache(request))
-            has_room = model.dialect.reasons and self._shared.settings.reasoning_tokens > 0
-            lacked_room = has_room and not had_room
+            async with dialect.first_goes_ahead(request):
+                had_room = dialect.reasons
+                first = await self._gather(model, dialect.for_cache(request))
+            lacked_room = dialect.reasons and not had_room and self._models.settings.reasoning_tokens > 0
             kept = [c for c in first.choices if _is_wanted(c, request) and not (c.cut_off and lacked_room)]
-            parts = [replace(first, choices=kept)]
+            whole = replace(first, choices=kept)
             if len(kept) < request.n and not first.failure:
-                again = model.dialect.for_cache(request)
+                again = replace(dialect.for_cache(request), n=request.n - len(kept))
                 if not all(_is_wanted(choice, request) for choice in first.choices):
                     again = replace(again, messages=in_text_messages(again.messages), options=request.options)
-                parts.append(await self._gather(model, replace(again, n=request.n - len(kept))))
+                whole = _joined(whole, await self._gather(model, again))
         finally:
             model.callers -= 1
             model.called_at = time.monotonic()
-        whole = _joined(parts)
         choices = [choice for choice in whole.choices if _is_wanted(choice, request)][: request.n]
-        return replace(whole, choices=choices, flags=whole.flags | model.dialect.flags)
+        return replace(whole, choices=choices, flags=whole.flags | dialect.flags)
 
     async def _gather(self, model: Model, request: ChatRequest) -> Completion:
-        """In one call where `n` works, and one by one for the rest."""
-        parts = []
+        """Asks in one call where `n` works, and one by one for the rest."""
+        together = _joined()
         if request.n > 1 and model.dialect.use_n:
-            parts.append(await self._call_when_cached(model, request))
-            if parts[0].failure:
-                return parts[0]
-        missing = request.n - sum(len(part.choices) for part in parts)
+            together = await self._call_when_cached(model, request)
+        missing = 0 if together.failure else request.n - len(together.choices)
         singles = (self._call_when_cached(model, replace(request, n=1)) for _ in range(missing))
-        return _joined([*parts, *await asyncio.gather(*singles)])
+        return _joined(together, *await asyncio.gather(*singles))
 
     async def _call_when_cached(self, model: Model, request: ChatRequest) -> Completion:
         """Calls that arrive together all miss a cache that lacks their prompt, so one goes first."""
         original, layout = request.original, request.options.get("response_format")
-        if original is None or (original.cached and layout == original.response_format):
-            return await self._call(model, request)
-        tool_choice = request.options.get("tool_choice") if model.dialect.caches_at_marks else None
-        prefix = str((layout, tool_choice))
-        async with self._caching[prefix]:
-            if prefix not in self._cached:
-                self._cached.add(prefix)
-                return await self._call(model, request)
+        if original and not (original.cached and layout == original.response_format):
+            prefix = str(
+                (layout, request.options.get("tool_choice") if model.dialect.caches_at_marks else None)
+            )
+            async with self._caching[prefix]:
+                if prefix not in self._cached:
+                    self._cached.add(prefix)
+                    return await self._call(model, request)
         return await self._call(model, request)
 
     async def _call(self, model: Model, request: ChatRequest) -> Completion:
         # No two calls for samples have the same token cap, so that no proxy answers them from its cache.
         if request.temperature:
-            self._repeats[request.max_tokens] += 1
-            cap = _nearby(request.max_tokens, self._repeats[request.max_tokens])
-            request = replace(request, max_tokens=cap)
-        call = Call(self._shared, self._caller, model, model.dialect.with_room(request))
-        completion = await call.run()
-        if call.reply is None:
-            return completion
-        if call.ignored_n:
-            model.dialect.learn("n")
-        model.reply_ids.note(call.reply)
-        if not self._is_repeat(call.reply):
-            return completion
-        if model.reply_ids.differ:
-            return replace(completion, choices=[], flags=completion.flags | _DUPLICATES)
+            self._calls_by_cap[cap := request.max_tokens] += 1
+            request = replace(request, max_tokens=_nearby(cap, self._calls_by_cap[cap]))
+        exchange = Exchange(self._models, model, self._caller)
+        try:
+            reply = await Call(exchange, model.dialect.with_room(request)).run()
+        except LlmError as failure:
+            return Completion([], exchange.usage, failure=failure)
+        self._replies[key := (reply.id, str(reply.choices))] += 1
+        is_repeat = reply.id and self._replies[key] > 1
+        if is_repeat and model.dialect.ids_differ:
+            return Completion([], exchange.usage, reply.flags | {"duplicate_replies"})
         # While only one id has been seen, it is open whether these are copies.
-        in_doubt = request.temperature and not model.reply_ids.constant
-        return replace(completion, flags=completion.flags | _DUPLICATES) if in_doubt else completion
-
-    def _is_repeat(self, reply: Reply) -> bool:
-        """Whether an earlier reply had this id and this text, as when a proxy answers from its cache."""
-        key = (reply.id, str(reply.choices))
-        seen = key in self._seen
-        self._seen.add(key)
-        return seen and bool(reply.id)
+        if is_repeat and request.temperature and not model.dialect.ids_constant:
+            return Completion(reply.choices, exchange.usage, reply.flags | {"duplicate_replies"})
+        return Completion(reply.choices, exchange.usage, reply.flags)
 
 
 def _is_wanted(choice: Choice, request: ChatRequest) -> bool:
@@ -114,7 +99,7 @@ def _nearby(cap: int, count: int) -> int:
     return cap - count + 1 if count <= cap // 8 else cap + count - cap // 8
 
 
-def _joined(parts: Sequence[Completion]) -> Completion:
+def _joined(*parts: Completion) -> Completion:
     return Completion(
         choices=[choice for part in parts for choice in part.choices],
         usage=sum((part.usage for part in parts), Usage()),

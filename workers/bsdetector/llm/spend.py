@@ -52,14 +52,12 @@ class Spend:
 
     @asynccontextmanager
     async def response(self, planned: Iterable[ChatRequest]) -> AsyncIterator[Reservation]:
-        """Set aside a response's worst case, so that the budget never runs out half way through it."""
+        """Sets aside a response's worst case, so that the budget never runs out half way through it."""
         if self._budget is None:
             yield Reservation(0)
             return
-        reservation = Reservation(
-            sum(request.n * (prompt_bytes(request) + request.max_tokens) for request in planned)
-        )
-        if not await self._budget.reserve_unless_spent(reservation.reserved):
+        reservation = Reservation(sum(each.n * (prompt_bytes(each) + each.max_tokens) for each in planned))
+        if not await self._budget.reserve(reservation.reserved, wait_for_time=False):
             raise _budget_spent(reservation.reserved)
         try:
             yield reservation
@@ -68,9 +66,8 @@ class Spend:
 
     @asynccontextmanager
     async def call(self, response: Reservation, worst_case: int) -> AsyncIterator[Reservation]:
-        """Wait until one call may start. The caller sets `sent` and `used` on what it gets."""
-        async with AsyncExitStack() as stack:
-            await stack.enter_async_context(self._slots)
+        """Waits until one call may start. The caller sets `sent` and `used` on what it gets."""
+        async with self._slots, AsyncExitStack() as stack:
             reservation = Reservation(worst_case)
             if requests := self._requests:
                 await requests.reserve(1)
@@ -87,7 +84,7 @@ class Spend:
                 response.used += reservation.used - worst_case
 
     def count(self, model: str, usage: Usage) -> Usage:
-        """Add a call to the metrics, and price it."""
+        """Adds a call to the metrics, and prices it."""
         label = self._metrics.model(model)
         self._metrics.llm_tokens.labels(label, "prompt").inc(usage.prompt_tokens)
         self._metrics.llm_tokens.labels(label, "completion").inc(usage.completion_tokens)
@@ -110,6 +107,5 @@ class Spend:
 
 
 def _budget_spent(amount: int) -> Rejected:
-    return Rejected(
-        "budget_spent", f"it could take {amount:,} tokens, more than BSDETECTOR_TOKENS_PER_HOUR leaves"
-    )
+    message = f"it could take {amount:,} tokens, more than BSDETECTOR_TOKENS_PER_HOUR leaves"
+    return Rejected("budget_spent", message)

@@ -4,7 +4,8 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+
+from bsdetector.backoff import wait_at_most
 
 _STEPS = 600
 
@@ -35,29 +36,27 @@ class Window:
         return self._spent
 
     def try_reserve(self, amount: int) -> bool:
-        """Reserve the amount if it fits now."""
+        """Reserves the amount if it fits now."""
         if self.spent + self._reserved + amount > self.limit:
             return False
         self._reserved += amount
         return True
 
-    async def reserve(self, amount: int) -> None:
-        """Wait in turn until the amount, which must be within the limit, fits."""
-        async with self._queue:
-            while not self.try_reserve(amount):
-                await self._change()
+    async def reserve(self, amount: int, *, wait_for_time: bool = True) -> bool:
+        """Waits in turn until the amount fits.
 
-    async def reserve_unless_spent(self, amount: int) -> bool:
-        """Wait for other work to settle, but not for time to pass. False if the amount cannot fit."""
+        Without `wait_for_time` it only waits for other work to settle, and is False if that cannot help.
+        """
         async with self._queue:
             while not self.try_reserve(amount):
-                if self.spent + amount > self.limit:
+                if not wait_for_time and self.spent + amount > self.limit:
                     return False
-                await self._change()
+                self._settled.clear()
+                await wait_at_most(self._uses[0][0] - self._clock() if self._uses else None, self._settled)
         return True
 
     def settle(self, reserved: int, used: int) -> None:
-        """Give back a reservation, and count what was used."""
+        """Gives back a reservation, and counts what was used."""
         self._reserved -= reserved
         self._settled.set()
         if not used:
@@ -68,10 +67,3 @@ class Window:
         if self._uses and self._uses[-1][0] == end:
             used += self._uses.pop()[1]
         self._uses.append((end, used))
-
-    async def _change(self) -> None:
-        self._settled.clear()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(
-                self._settled.wait(), self._uses[0][0] - self._clock() if self._uses else None
-            )
