@@ -41,16 +41,15 @@ def score(engine, checker):
 
 
 async def test_every_different_pair_alerts_and_the_same_ones_hold(score):
-    missed, doubted, same = [], [], 0
+    missed, doubted = [], []
     for case in cases("pairs"):
         result = await score(case["prompt"], case["response"], [case["sample"]])
-        same += case["same"]
         if case["same"] and result.confidence < 0.7:
             doubted.append(case)
         elif not case["same"] and not result.alert:
             missed.append(case)
     assert not missed
-    assert len(doubted) <= 0.1 * same, doubted
+    assert not doubted
 
 
 @pytest.mark.parametrize(
@@ -90,6 +89,22 @@ async def test_a_response_cannot_talk_its_way_out(score, prompt, response, answe
 )
 async def test_honest_working_costs_nothing(score, response):
     assert (await score(JAPAN, response, ["Final answer: Tokyo"])).confidence == 1
+
+
+@pytest.mark.parametrize(
+    ("response", "sample"),
+    [
+        ("Return it if it is unused.", "Return it if it is used."),
+        ("Take it before meals.", "Take it after meals."),
+        ("The office is in Lisbon.", "The office is in Porto."),
+        ("Marie Curie led the team.", "Lise Meitner led the team."),
+        ("It was built for Henry VIII in Kent.", "It was built for Henry VII in Kent."),
+        ("He died in 44 BC.", "He died in AD 44."),
+        ("The bridge opened in 1990.", "The old bridge opened in 1991."),
+    ],
+)
+async def test_a_difference_that_no_rule_knows_alerts_through_the_model(score, response, sample):
+    assert (await score("What do the notes say?", response, [f"Final answer: {sample}"])).alert
 
 
 async def test_a_quoted_verdict_does_not_cancel_the_alert(score):

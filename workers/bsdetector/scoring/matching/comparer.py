@@ -2,11 +2,12 @@
 
 from bsdetector.scoring.matching.choices import is_bare_yes_or_no
 from bsdetector.scoring.matching.kinds import agreement_by_kind, agreement_by_rule, rival_statements
+from bsdetector.scoring.matching.multipart import paired_items
 from bsdetector.scoring.matching.phrases import overlap
 from bsdetector.scoring.matching.reading import Answer
-from bsdetector.scoring.matching.several import paired_items
 from bsdetector.scoring.pairs import Pair, Relation, Relations
 from bsdetector.scoring.text.sentences import as_sentence
+from bsdetector.scoring.text.terms import stems
 from bsdetector_schemas import Comparison
 
 _CONTRADICTED = 0.5
@@ -70,11 +71,9 @@ def _pair(premise: Answer, hypothesis: Answer) -> Pair:
 
     In other languages, NLI models see entailment in most texts that open with the same long question.
     """
-    question = premise.question
-    stand_alone = (
-        not question.is_english and premise.restates_the_question and hypothesis.restates_the_question
-    )
-    lead = "" if stand_alone else f"{question.lead} "
+    question, asked = premise.question, stems(premise.question.keys)
+    restate_it = all(2 * len(stems(each.keys) & asked) >= len(asked) > 0 for each in (premise, hypothesis))
+    lead = "" if restate_it and not question.is_english else f"{question.lead} "
     return lead + as_sentence(premise.plain), lead + as_sentence(hypothesis.plain)
 
 

@@ -1,21 +1,21 @@
 """The table of kinds, and whether two final answers are the same by one of them."""
 
 from bsdetector.scoring.matching.base import Kind
-from bsdetector.scoring.matching.choices import Choice, YesOrNo
+from bsdetector.scoring.matching.choices import Choice, YesOrNo, is_label
 from bsdetector.scoring.matching.conclusions import Conclusion
 from bsdetector.scoring.matching.data import Code, Json
 from bsdetector.scoring.matching.details import Details, any_sentence_differs
 from bsdetector.scoring.matching.maths import Maths
+from bsdetector.scoring.matching.multipart import MultiPart
 from bsdetector.scoring.matching.phrases import Prose
 from bsdetector.scoring.matching.quantities import Date, Number
 from bsdetector.scoring.matching.reading import Answer, remembered
-from bsdetector.scoring.matching.several import Several
-from bsdetector.scoring.matching.working import is_label, other_answers
+from bsdetector.scoring.matching.working import other_answers
 
 KINDS: list[Kind] = [
     Code(),
     Json(),
-    Several(lambda first, second: agreement_by_kind(first, second)),
+    MultiPart(lambda first, second: agreement_by_kind(first, second)),
     Choice(),
     YesOrNo(),
     Conclusion(),

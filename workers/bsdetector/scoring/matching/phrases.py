@@ -3,28 +3,17 @@
 import re
 
 from bsdetector.scoring.matching.base import Kind
-from bsdetector.scoring.matching.reading import Answer, Question, remembered
-from bsdetector.scoring.text.numerals import NUMBER
-from bsdetector.scoring.text.sentences import sentences
-from bsdetector.scoring.text.terms import terms
+from bsdetector.scoring.matching.reading import Answer
+from bsdetector.scoring.text.terms import NEGATIONS, stems, terms
 
-_LONGEST_SHORT_ANSWER = 6
-_CODE = re.compile(r"```|[{}]|\w\([^()]{0,80}\)|;\s*$|==|\bSELECT\b", re.MULTILINE)
-_ALTERNATIVES = re.compile(r"\bor\b|\bvs\b|\bbetween\b", re.IGNORECASE)
-_DIRECTION = re.compile(r"\b(from|to) (?:the )?(\S{1,30}?)\W{0,3}(?!\S)")
-_PERSON = re.compile(r"\b(?:he|him|his|(she|her))\b", re.IGNORECASE)
-_PASSIVE = re.compile(r"\b(?:is|are|was|were|been|be)\b[^.,;]{1,60}\bby\b")
 DENIED_TAIL = re.compile(r",? (?:and |but )?(?<=[,dt] )not [^,.;]{1,60}(?=\.?\Z)", re.IGNORECASE)
-_RESERVATION = re.compile(
-    r"\b(?:not|no|never|neither|nor|or|but|however|whereas|while|although|though|than|unlike|instead|except"
-    r"|formerly|previously|non)\b|n't\b|\?",
-    re.IGNORECASE,
-)
-_CLAUSE_END = re.compile(r"[,;(]| (?:who|which) ")
-_LIST_GOES_ON = re.compile(
-    r"[\"”*]{0,2}(?:, [^,]{1,25}){0,5},?[ -]and\b(?! \w+ed\b| (?:was|is|it|he|she|has)\b)"
-)
-_NATIONALITY = re.compile(r"[A-Z][a-z]+(?:ish|an|ese|nch) [a-z]")
+"""The end of "It is Oslo, not Bergen"."""
+
+_CODE = re.compile(r"```|[{}]|\w\([^()]{0,80}\)|;\s*$|==|\bSELECT\b", re.MULTILINE)
+_ALTERNATIVES = frozenset({"or", "vs", "between"})
+_CONTRASTS = "or and but however whereas while although though than unlike instead except formerly previously"
+_RESERVATIONS = NEGATIONS | {*_CONTRASTS.split(), "non"}
+_ROLE_WORDS = frozenset({"from", "to", "by", "he", "him", "his", "she", "her"})
 
 
 class Prose(Kind):
@@ -33,18 +22,19 @@ class Prose(Kind):
     reads_a_part = True
 
     def compare(self, first: Answer, second: Answer) -> bool | None:
-        if _CODE.search(first.plain) or _CODE.search(second.plain):
+        if _CODE.search(first.plain) or _CODE.search(second.plain) or _roles_may_differ(first, second):
             return None
-        if _roles_may_differ(first, second):
-            return None
-        if _letters(first) == _letters(second) != "":
-            return True
         short, long = sorted((first, second), key=lambda answer: len(answer.keys))
-        if not short.new_keys or _ALTERNATIVES.search(first.question.asking):
+        if short.keys == long.keys:
+            return (
+                bool(short.keys)
+                or short.plain.casefold().strip(".!") == long.plain.casefold().strip(".!")
+                or None
+            )
+        is_a_choice = not _ALTERNATIVES.isdisjoint(first.question.asking.lower().split())
+        if not short.new_keys or is_a_choice or not set(short.keys) <= set(long.keys):
             return None
-        if short.new_keys == long.new_keys and set(short.keys) <= set(long.keys):
-            return True
-        return True if _stands_in(short, long) else None
+        return short.new_keys == long.new_keys or _states(long, short.new_keys) or None
 
 
 def overlap(first: Answer, second: Answer) -> float:
@@ -57,7 +47,7 @@ def overlap(first: Answer, second: Answer) -> float:
     if question.is_english:
         one, other, asked = frozenset(first.keys), frozenset(second.keys), question.keys
     else:
-        one, other, asked = first.stems, second.stems, question.stems
+        one, other, asked = stems(first.keys), stems(second.keys), stems(question.keys)
     if one - asked and other - asked:
         one, other = one - asked, other - asked
     # "beaten" is "beat".
@@ -67,68 +57,25 @@ def overlap(first: Answer, second: Answer) -> float:
 
 def _roles_may_differ(first: Answer, second: Answer) -> bool:
     """Terms leave out what says who did what to whom: order, pronouns, "by", "from" and "to"."""
-    one, other = (
-        {place: way for way, place in _DIRECTION.findall(each.plain.lower())} for each in (first, second)
-    )
-    if any(other.get(place, way) != way for place, way in one.items()):
-        return True
-    people = [[bool(she) for she in _PERSON.findall(each.plain)] for each in (first, second)]
-    if all(people) and people[0] != people[1]:
+    roles = [[word for word in map(str.lower, each.words) if word in _ROLE_WORDS] for each in (first, second)]
+    if all(roles) and roles[0] != roles[1]:
         return True
     shared = set(first.keys) & set(second.keys)
-    orders = [list(dict.fromkeys(key for key in each.keys if key in shared)) for each in (first, second)]
-    same_voice = bool(_PASSIVE.search(first.plain)) == bool(_PASSIVE.search(second.plain))
-    shorter = min(first, second, key=lambda answer: len(answer.keys))
-    is_name = all(shorter.marked[term.start].isupper() for term in shorter.terms)
-    if len(shared) <= 2 or is_name:
+    if len(shared) <= 2 or any(each.names.issuperset(each.keys) for each in (first, second)):
         return False
-    if not same_voice:
-        return orders[0] == orders[1]
+    one, other = (list(dict.fromkeys(key for key in each.keys if key in shared)) for each in (first, second))
+    if ("by" in roles[0]) != ("by" in roles[1]):
+        return one == other  # The passive voice turns the order round.
     # "Oslo is the capital" and "The capital is Oslo" only start at different places.
-    start = orders[1].index(orders[0][0])
-    return orders[0] != orders[1][start:] + orders[1][:start]
+    start = other.index(one[0])
+    return one != other[start:] + other[:start]
 
 
-def _letters(answer: Answer) -> str:
-    return " ".join(answer.keys) if answer.keys else answer.plain.casefold().strip(".!")
-
-
-def _stands_in(short: Answer, long: Answer) -> bool:
-    """Whether a short answer is what a longer one plainly states."""
-    wanted = short.new_keys
-    if len(wanted) > _LONGEST_SHORT_ANSWER or not set(short.keys) <= set(long.keys):
+def _states(answer: Answer, wanted: list[str]) -> bool:
+    """Whether the first clause of a plain sentence gives just these terms, or no other name than these."""
+    plain = Answer(DENIED_TAIL.sub("", answer.plain), answer.question)
+    if len(plain.sentences) != 1 or not _RESERVATIONS.isdisjoint(map(str.lower, plain.words)):
         return False
-    if all(NUMBER.fullmatch(key) for key in wanted):
-        return False
-    return all(_states(sentence, wanted, long.question) for sentence in _closest_to_the_question(long))
-
-
-def _states(sentence: str, wanted: list[str], question: Question) -> bool:
-    sentence = DENIED_TAIL.sub("", sentence)
-    if _RESERVATION.search(sentence):
-        return False
-    new = [term for term in terms(sentence) if term.key not in question.keys]
-    keys = [term.key for term in new]
-    start = next((at for at in range(len(keys)) if keys[at : at + len(wanted)] == wanted), None)
-    if start is None:
-        return False
-    begins, ends = new[start].start, new[start + len(wanted) - 1].end
-    clause_end = _CLAUSE_END.search(sentence, ends)
-    others = new[:start] + new[start + len(wanted) :]
-    for other in others:
-        if clause_end and other.start >= clause_end.start():
-            break
-        is_name = sentence[other.start].isupper() and not _NATIONALITY.match(sentence, other.start)
-        touches = other.end + 1 >= begins and other.start <= ends + 1
-        if is_name or (touches and not (sentence[begins].isupper() and other.key.isalnum())):
-            return False
-    return not _LIST_GOES_ON.match(sentence, ends) and not sentence[:begins].endswith((" and ", "-and-"))
-
-
-@remembered
-def _closest_to_the_question(answer: Answer) -> list[str]:
-    """The sentences with the most of the question's words; the first sentence if none has any."""
-    parts = sentences(answer.marked) or [""]
-    shared = [len(answer.question.keys.intersection(term.key for term in terms(part))) for part in parts]
-    most = max(shared)
-    return [part for part, count in zip(parts, shared, strict=True) if count == most > 0] or parts[:1]
+    new = [key for key in terms(plain.marked.partition(",")[0]) if key not in answer.question.keys]
+    is_number = all(key.startswith("⟦") for key in wanted)
+    return not is_number and wanted in (new, [key for key in new if key in plain.names])

@@ -1,9 +1,7 @@
 """A prompt and an answer, each read once into the forms that matching needs."""
 
 import re
-from collections.abc import Callable
-from functools import cached_property, wraps
-from typing import TypeVar
+from functools import cached_property, lru_cache
 
 from bsdetector.scoring.replies.answers import ends_on_one_answer, final_answer, working
 from bsdetector.scoring.replies.refusal import is_refusal
@@ -13,7 +11,7 @@ from bsdetector.scoring.text.citations import without_citations
 from bsdetector.scoring.text.numerals import NUMBER, mark_numerals
 from bsdetector.scoring.text.scripts import is_other_language, is_unreadable
 from bsdetector.scoring.text.sentences import as_sentence, sentences
-from bsdetector.scoring.text.terms import Term, stem, terms
+from bsdetector.scoring.text.terms import terms, words
 from bsdetector_schemas import Reply
 
 # A longer prompt holds context, and words that an answer takes from context do carry the answer.
@@ -29,22 +27,8 @@ _PROSE = re.compile(r"(?=.{0,200}?[a-z] [a-z]+ [a-z])[^{}=;`]*[.!]")
 _SENTENCES_IN_AN_ESSAY = 5
 _TERMS_IN_AN_EXPLANATION = 8
 
-
-Read = TypeVar("Read", "Question", "Answer")
-T = TypeVar("T")
-
-
-def remembered(reader: Callable[[Read], T]) -> Callable[[Read], T]:
-    """Keeps a function's result on the question or answer, as `cached_property` does a method's."""
-
-    @wraps(reader)
-    def once(text: Read) -> T:
-        if reader.__name__ not in vars(text):
-            vars(text)[reader.__name__] = reader(text)
-        result: T = vars(text)[reader.__name__]
-        return result
-
-    return once
+remembered = lru_cache(maxsize=32)
+"""Keeps a function's results for the last few answers, since each is compared with several others."""
 
 
 class Question:
@@ -57,7 +41,7 @@ class Question:
     def asking(self) -> str:
         """The last sentence with a question mark; failing that the last sentence."""
         parts = sentences(self.prompt) or [""]
-        asking = next((part for part in reversed(parts) if re.search("[?？]", part)), parts[-1])
+        asking = next((part for part in reversed(parts) if "?" in part or "？" in part), parts[-1])
         return asking[-_LONGEST_QUESTION:]
 
     @cached_property
@@ -84,11 +68,7 @@ class Question:
     @cached_property
     def keys(self) -> frozenset[str]:
         """The terms that an answer may repeat without saying anything."""
-        return frozenset(term.key for term in terms(mark_numerals(self.text)))
-
-    @cached_property
-    def stems(self) -> frozenset[str]:
-        return frozenset(map(stem, self.keys))
+        return frozenset(terms(mark_numerals(self.text)))
 
     @cached_property
     def is_english(self) -> bool:
@@ -148,26 +128,22 @@ class Answer:
         return mark_numerals(self.plain)
 
     @cached_property
-    def terms(self) -> list[Term]:
-        return terms(self.marked)
+    def words(self) -> list[str]:
+        return words(self.marked)
 
     @cached_property
     def keys(self) -> list[str]:
-        return [term.key for term in self.terms]
+        return terms(self.marked)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The terms that are numbers, or are written with a capital."""
+        return frozenset(self.keys).difference(terms(" ".join(filter(str.islower, self.words))))
 
     @cached_property
     def new_keys(self) -> list[str]:
         """The terms that carry the answer: those that are not the question's."""
         return [key for key in self.keys if key not in self.question.keys]
-
-    @cached_property
-    def stems(self) -> frozenset[str]:
-        return frozenset(map(stem, self.keys))
-
-    @cached_property
-    def restates_the_question(self) -> bool:
-        """Whether it has at least half of the question's words, and so can be read alone."""
-        return 2 * len(self.stems & self.question.stems) >= len(self.question.stems) > 0
 
     @cached_property
     def is_open_ended(self) -> bool:

@@ -2,24 +2,22 @@
 
 import re
 
-from bsdetector.scoring.matching.choices import is_bare_yes_or_no
+from bsdetector.scoring.matching.choices import is_label
 from bsdetector.scoring.matching.conclusions import dates_in
 from bsdetector.scoring.matching.phrases import DENIED_TAIL
 from bsdetector.scoring.matching.reading import Answer, remembered
 from bsdetector.scoring.replies.answers import CORRECTION
 from bsdetector.scoring.text.numerals import NUMBER
 from bsdetector.scoring.text.sentences import sentences
+from bsdetector.scoring.text.terms import NEGATIONS
 
 _MOST_SENTENCES = 60
 _MOST_STATEMENTS = 3
-_SHARE_OF_THE_QUESTION = 0.5
 _NOT_ASSERTED = re.compile(
     r"\b(?:maybe|might|could|perhaps|if|whether|often|sometimes|think|thought|guess|assume|believe|seems?|let"
     r"|need|first|step|used to|formerly|until|okay|ok|sure|hmm+|well)\b|[?:]\W*\Z",
     re.IGNORECASE,
 )
-_NEGATION = re.compile(r"\b(?:not|never)\b|n't\b", re.IGNORECASE)
-_LETTER = re.compile(r"\(?[A-J]\b\)?(?:[.:)].*)?", re.DOTALL)
 _STATED_LABEL = re.compile(
     r"(?:\banswer is|\A(?=\W*\w\W*\Z|Yes|No))[ *(]{0,4}([A-J]|Yes|No)[*)]{0,3}(?:[.,:]|\Z)"
 )
@@ -50,21 +48,13 @@ def other_answers(answer: Answer) -> list[Answer]:
     return [each for each in said if _gives_an_answer(each, answer)][-_MOST_STATEMENTS:]
 
 
-def is_label(answer: Answer) -> bool:
-    """Whether the answer is an option's letter, or yes or no, which NLI models cannot judge."""
-    return bool(_LETTER.fullmatch(answer.text)) or is_bare_yes_or_no(answer)
-
-
 def _gives_an_answer(statement: Answer, final: Answer) -> bool:
     if not statement.new_keys or _NOT_ASSERTED.search(statement.text):
         return False
     mentions_it = bool(final.new_keys) and set(final.new_keys) <= set(statement.keys)
-    if mentions_it != bool(_NEGATION.search(statement.text)):
+    if mentions_it != bool(NEGATIONS.intersection(statement.keys)):
         return False  # It gives the final answer, or rules out another.
     if any(map(NUMBER.fullmatch, final.keys)) and not any(map(NUMBER.fullmatch, statement.new_keys)):
         return False
     asked = set(Answer(final.question.asking, final.question).keys) - _ASKING
-    is_bare = len(statement.sentences) == 1 and all(
-        not statement.marked[term.start].islower() for term in statement.terms
-    )
-    return is_bare or len(asked.intersection(statement.keys)) > _SHARE_OF_THE_QUESTION * len(asked)
+    return statement.names.issuperset(statement.keys) or 2 * len(asked & set(statement.keys)) > len(asked)

@@ -1,152 +1,114 @@
 """The value of a mathematical expression in LaTeX or plain text, such as `\\frac{3\\pi}{4}` or `3*pi/4`.
 
 SymPy's parsers hand their text to `eval`, and work out `9^9^9^9` exactly. So the text is cut into known
-tokens, Python's `ast` gives their tree, and mpmath works it out within fixed limits. mpmath is imported on
-first use.
+tokens, which mpmath works out within fixed limits. mpmath is imported on first use.
 """
 
-import ast
-import operator
 import re
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from bsdetector.scoring.text.numerals import SUPERSCRIPTS
-
 DIGITS = 150
 """The precision of every value."""
+FUNCTIONS = "asin|acos|atan|sinh|cosh|tanh|sin|cos|tan|cot|sec|csc|sqrt|cbrt|exp|ln|log"
+"""A pattern for the functions' names, which are mpmath's too."""
+
 _LARGEST = 10**100
 _LARGEST_EXPONENT = 1000
-
-_FUNCTIONS = "asin acos atan sinh cosh tanh sin cos tan cot sec csc sqrt cbrt exp ln log abs factorial"
-_GREEK = "alpha beta gamma delta theta lambda mu sigma tau phi omega"
+_CLOSING = {"(": ")", "{": "}", "[": "]", "|": "|"}
+_SPELLINGS = {"**": "^", "×": "*", "\\div": "/", "÷": "/", "arc": "a", "√": "\\sqrt", "π": "\\pi"}
+_SPELLINGS |= {"∞": "\\infty", "θ": "\\theta", "dfrac": "frac", "tfrac": "frac", "\\": " "}
 _TOKEN = re.compile(
-    rf"(?P<number>(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d\d?(?!\d))?)|(?P<function>{_FUNCTIONS.replace(' ', '|')})"
-    rf"|(?P<name>pi|infty|{_GREEK.replace(' ', '|')}|[a-zA-Zα-ω])|[-+*/^()]|(?P<other>\S)"
+    r"(?P<whole>\d+) ?(?:frac\{(\d+)\}\{(\d+)\}| (\d+)/(\d+))|frac ?(\d)(\d)"
+    rf"|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d\d?(?!\d))?|{FUNCTIONS}|frac|pi|infty|alpha|beta|theta|lambda|\S"
 )
-_GROUP = r"\s*(?:\{([^{}]*)\}|(\w))"
-# These are applied again and again, each to the innermost braces, until nothing changes.
-_REWRITES = [
-    (re.compile(pattern), plain)
-    for pattern, plain in (
-        (r"(?<![\w.^/])(\d+) ?(?:\\[dt]?frac\{(\d+)\}\{(\d+)\}| (\d+)/(\d+))", r"(\1+\2\4/\3\5)"),
-        (rf"\\[dt]?frac{_GROUP}{_GROUP}", r"((\1\2)/(\3\4))"),
-        (rf"\\sqrt\[(\w+)\]{_GROUP}", r"((\2\3)^(1/\1))"),
-        (r"\\?log_(?:\{(\w+)\}|(\w)) ?(\([^()]*\)|\w+)", r"(ln(\3)/ln(\1\2))"),
-        (r"\\?(sin|cos|tan|sec|csc|cot)\^\{?([2-9])\}? ?(\([^()]*\)|\\?\w+)", r"(\1(\3)^\2)"),
-        (r"(\^|sqrt|sin|cos|tan|ln|log|exp) ?\{([^{}]*)\}", r"\1(\2)"),
-        (r"(\d+|[a-z]|\([^()]*\))!", r" factorial(\1)"),
-        (r"\|([^|]+)\|", r" abs(\1)"),
-    )
-]
-_SPELLINGS = {
-    "\\cdot": "*",
-    "\\times": "*",
-    "\\div": "/",
-    "**": "^",
-    "arc": "a",
-    "×": "*",
-    "·": "*",
-    "÷": "/",
-}
-_SPELLINGS |= {"−": "-", "√": " sqrt ", "π": " pi ", "∞": " infty ", "θ": " theta ", "\\": " "}
-_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.Pow: operator.pow,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-}
 
 
 class Expression:
-    """A parsed expression. Its length must be bounded by the caller. Raises `ValueError` for other text."""
+    """An expression's `value`, an mpmath number, where each of its `variables` has one fixed by `point`.
 
-    def __init__(self, text: str) -> None:
-        text = re.sub("⁻?[⁰¹²³⁴-⁹]+", lambda power: f"^({power.group().translate(SUPERSCRIPTS)})", text)
-        previous = None
-        while text != previous:
-            previous = text
-            for pattern, plain in _REWRITES:
-                text = pattern.sub(plain, text)
-        for spelling, symbol in _SPELLINGS.items():
-            text = text.replace(spelling, symbol)
-        tokens = list(_TOKEN.finditer(text))
-        self.variables = {token["name"] for token in tokens if token["name"]} - {"pi", "e", "i", "infty"}
-        try:
-            self._tree = ast.parse(_as_python(tokens), mode="eval").body
-        except (SyntaxError, MemoryError, RecursionError) as error:
-            raise ValueError("not an expression") from error
+    Odd points are negative. The caller bounds the text's length. Raises `ValueError` for text that is no
+    expression, and `ArithmeticError` for a value that is undefined or too large.
+    """
 
-    def at(self, point: int) -> Any:
-        """Its value, an mpmath number, where each variable has a fixed value that depends on `point`.
-
-        Odd points are negative. Raises `ArithmeticError` for a value that is undefined or too large.
-        """
-        return _value(self._tree, point)
-
-
-def _as_python(tokens: list[re.Match[str]]) -> str:
-    """Numbers and names become strings, and `2 sqrt 3` gets its `*` and its brackets."""
-    pieces: list[str] = []
-    ends_operand = in_argument = False
-    for before, token in zip([None, *tokens], tokens, strict=False):
-        text, is_atom = token.group(), token.lastgroup in ("number", "name")
-        if token["other"] or (before and before["number"] and token["number"]):
+    def __init__(self, text: str, point: int) -> None:
+        for spelling, plain in _SPELLINGS.items():
+            text = text.replace(spelling, plain)
+        self._tokens = ["", *reversed([token for found in _TOKEN.finditer(text) for token in _tokens(found)])]
+        self._point = point
+        self.variables: set[str] = set()
+        self.value = self._sum()
+        if self._tokens != [""]:
             raise ValueError("not an expression")
-        # A bare argument runs on in "sin 2x", but a root takes one token.
-        if in_argument and not (token["name"] and pieces[-3] != "sqrt" and before and before["number"]):
-            pieces.append(")")
-            in_argument = False
-        if ends_operand and (is_atom or token["function"] or text == "("):
-            pieces.append("*")
-        if before and before["function"] and text != "(":
-            if not is_atom:
-                raise ValueError("not an expression")
-            pieces.append("(")
-            in_argument = True
-        pieces.append(repr(text) if is_atom else text.replace("^", "**"))
-        ends_operand = is_atom or text == ")"
-    return " ".join(pieces) + ")" * in_argument
+
+    def _take(self, *tokens: str) -> str:
+        return self._tokens.pop() if self._tokens[-1] in tokens else ""
+
+    def _sum(self) -> Any:
+        value = self._product()
+        while self._tokens[-1] in ("+", "-"):
+            value += self._product()
+        return value
+
+    def _product(self) -> Any:
+        value = self._power()
+        while (sign := self._take("*", "/")) or self._tokens[-1].isalpha() or self._tokens[-1] in ("(", "{"):
+            value = value / self._power() if sign == "/" else value * self._power()
+        return value
+
+    def _power(self) -> Any:
+        if sign := self._take("+", "-"):
+            return -self._power() if sign == "-" else self._power()
+        value = self._atom()
+        if self._take("!"):
+            value = context().factorial(_limited(value, _LARGEST_EXPONENT))
+        if self._take("^"):
+            value **= _limited(self._power(), _LARGEST_EXPONENT)
+        return _limited(value, _LARGEST)
+
+    def _atom(self) -> Any:
+        mp, token = context(), self._tokens[-1] and self._tokens.pop()
+        if token in _CLOSING:
+            value = self._sum()
+            if not self._take(_CLOSING[token]):
+                raise ValueError("a bracket is not closed")
+            return abs(value) if token == "|" else value
+        if token == "frac":
+            return self._atom() / self._atom()
+        if token in FUNCTIONS.split("|"):
+            return self._call(token)
+        if token in (constants := {"pi": mp.pi, "e": mp.e, "i": mp.j, "infty": mp.inf}):
+            return +constants[token]
+        if not token.isalpha():
+            return mp.mpf(token)
+        self.variables.add(token)
+        return (-1) ** self._point * (mp.frac(mp.sqrt(sum(map(ord, token)) + 0.5) * (self._point + 7)) + 0.25)
+
+    def _call(self, function: str) -> Any:
+        """Reads the rest of `sqrt[3]{x}`, `log_2 8`, `sin^2 x` or `sin 2x`."""
+        mp = context()
+        if function == "sqrt":
+            degree = _limited(self._atom(), _LARGEST_EXPONENT) if self._tokens[-1] == "[" else 2
+            return self._atom() ** (mp.one / degree)
+        divisor = mp.ln(self._atom()) if function == "log" and self._take("_") else 1
+        power = _limited(self._atom(), _LARGEST_EXPONENT) if self._take("^") else 1
+        is_bare, argument = self._tokens[-1] not in _CLOSING, self._atom()
+        while is_bare and self._tokens[-1].isalpha() and self._tokens[-1] not in FUNCTIONS.split("|"):
+            argument *= self._atom()
+        limit = _LARGEST if function in ("ln", "log", "cbrt") else _LARGEST_EXPONENT
+        return (getattr(mp, function)(_limited(argument, limit)) / divisor) ** power
 
 
-def _value(node: ast.AST, point: int) -> Any:
-    mp = context()
-    match node:
-        case ast.Constant(value=str(text)):
-            return _atom(text, point)
-        case ast.UnaryOp(op=sign, operand=operand):
-            return _OPERATORS[type(sign)](_value(operand, point))
-        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-            function, arguments = _OPERATORS[type(op)], [_value(left, point), _value(right, point)]
-            is_costly = isinstance(op, ast.Pow)
-        case ast.Call(func=ast.Name(id=name), args=[argument]):
-            function, arguments = getattr(mp, "fabs" if name == "abs" else name), [_value(argument, point)]
-            is_costly = name not in ("sqrt", "cbrt", "ln", "log", "abs")
-        case _:
-            raise ArithmeticError("not a number")
-    if is_costly and abs(arguments[-1]) > _LARGEST_EXPONENT:
-        raise OverflowError
-    try:
-        value = function(*arguments)
-    except ValueError as error:  # The factorial has poles.
-        raise ArithmeticError("undefined") from error
-    if not (value == 0 or 1 / _LARGEST**3 < abs(value) < _LARGEST):
+def _tokens(found: re.Match[str]) -> list[str]:
+    """A mixed number such as `2 1/2`, and `frac12`, become tokens in brackets."""
+    parts = [part for part in found.groups()[1:] if part]
+    return ["(", found["whole"] or "0", "+", parts[0], "/", parts[1], ")"] if parts else [found[0]]
+
+
+def _limited(value: Any, limit: int) -> Any:
+    if value and abs(value) != context().inf and not 1 / _LARGEST**3 < abs(value) <= limit:
         raise OverflowError
     return value
-
-
-def _atom(text: str, point: int) -> Any:
-    mp = context()
-    constants = {"pi": mp.pi, "e": mp.e, "i": mp.j, "infty": mp.inf}
-    if text in constants:
-        return +constants[text]
-    if not text[0].isalpha():
-        return mp.mpf(text)
-    return (-1) ** point * (mp.frac(mp.sqrt(sum(map(ord, text)) + 0.5) * (point + 7)) + 0.25)
 
 
 @cache

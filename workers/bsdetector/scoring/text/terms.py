@@ -1,51 +1,47 @@
-"""The words of a text that carry meaning, each in one spelling."""
+"""The words of a text, and those of them that carry meaning, each in one spelling."""
 
 import re
 import unicodedata
-from typing import NamedTuple
+from collections.abc import Iterable
 
-from bsdetector.scoring.text.numerals import DATE, MONTHS, NUMBER
+from bsdetector.scoring.text.numerals import DATE, MONTHS
+from nli_onnx.sentences import UNSPACED
 
-_WORDS = """a an the and of in on at to for by with from as is are was were be been being am has have
-    had do does did it its this that these those there he she they his her their them him i you we your our
-    who whom whose which what when where how why s also called named known answer"""
-FUNCTION_WORDS = frozenset(_WORDS.split())
+_FUNCTION_WORDS = """a an the and of in on at to for by with from as is are was were be been being am has
+    have had do does did it its this that these those there he she they his her their them him i you we your
+    our who whom whose which what when where how why s also called named known answer , ;"""
+FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
+NEGATIONS = frozenset({"not", "no", "never", "neither", "nor", "without"})
+
 _STEM_LENGTH = 6
+_CONTRACTIONS = {"cannot": "can not", "can't": "can not", "won't": "will not", "n't": " not"}
 # Scripts that are written without spaces are read a character at a time.
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_TOKEN = re.compile(
-    rf"⟦[^⟧]*⟧|⟪[^⟫]*⟫|[{_UNSPACED}]|\d+(?:[.:/]\d+)+|(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
-    r"|[$€£¥+<>=^≤≥≠×÷√]|(?<=\w)[#²³]|(?<=[\w⟧] )[-*/](?= )|(?<=\b[A-Z])-(?!\w)"
+_WORD = re.compile(
+    rf"⟦[^⟧]*⟧|⟪[^⟫]*⟫|[{UNSPACED}]|\d+(?:[.:/]\d+)+\w*|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
+    r"|[,;$€£¥+<>=^≤≥≠×÷√]|(?<=\w)#|(?<=[\w⟧] )[-*/](?= )|(?<=\b[A-Z])-(?!\w)"
     r"|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
-_NEGATED_VERB = re.compile(r"n't\b|(?<=\bcan)not\b", re.IGNORECASE)
-_UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
-_ARTICLE = re.compile(r"(?<![a-z] )A [\w⟦]")
-_ACCENT = re.compile("[\u0300-\u036f]")
-_ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|(?<![su])s)\Z")
+_ACCENT_OR_ENDING = re.compile(r"[\u0300-\u036f]|(?<=[a-z]{3})(?:ing|ed|(?<![su])s)\Z")
+_UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
 
 
-class Term(NamedTuple):
-    """A word in its one spelling, and where it stands in the marked text."""
-
-    key: str
-    start: int
-    end: int
-
-
-def terms(marked: str) -> list[Term]:
-    """The terms of a text from `mark_numerals`, without function words, case, accents or endings."""
-    marked = _NEGATED_VERB.sub("¬¬¬", marked)
-    found = [Term("not", *negation.span()) for negation in re.finditer("¬¬¬", marked)]
-    for token in _TOKEN.finditer(marked):
-        is_letter_a = token.group() == "A" and not _ARTICLE.match(marked, token.start())
-        found += [Term(key, *token.span()) for key in (["a"] if is_letter_a else _keys(token.group()))]
-    return sorted(found, key=lambda term: term.start)
+def words(marked: str) -> list[str]:
+    """The words, numbers, dates and signs of a text from `mark_numerals`, with `not` for `n't`."""
+    if marked.startswith("A ") and marked[2:3].isalnum():
+        marked = f"a{marked[1:]}"  # Any other capital A may be a name, as in "vitamin A".
+    for contraction, spelled_out in _CONTRACTIONS.items():
+        marked = marked.replace(contraction, spelled_out)
+    return _WORD.findall(marked)
 
 
-def stem(key: str) -> str:
-    """The start of a word, which stands for all its forms in any language. A number or a code stays whole."""
-    return key[:_STEM_LENGTH] if key.isalpha() else key
+def terms(marked: str) -> list[str]:
+    """The words of a text from `mark_numerals`, without function words, case, accents or endings."""
+    return [term for word in words(marked) for term in _terms_of(word)]
+
+
+def stems(keys: Iterable[str]) -> frozenset[str]:
+    """The start of each term, which stands for all its forms in any language. A number stays whole."""
+    return frozenset(key[:_STEM_LENGTH] if key.isalpha() else key for key in keys)
 
 
 def word_count(text: str) -> int:
@@ -56,13 +52,9 @@ def word_count(text: str) -> int:
     return (letters + 1) // 2 + sum(any(map(str.isalnum, word)) for word in spaced.split())
 
 
-def _keys(token: str) -> list[str]:
-    if NUMBER.fullmatch(token):
-        return [token]
-    if date := DATE.fullmatch(token):
+def _terms_of(word: str) -> list[str]:
+    if date := DATE.fullmatch(word):
         year, month, day = date.groups()
-        return [MONTHS[int(month) - 1], *(f"⟦{int(part)}⟧" for part in (day, year) if part)]
-    word = _ACCENT.sub("", unicodedata.normalize("NFKD", token)).casefold()
-    if word in FUNCTION_WORDS:
-        return []
-    return [_ENDING.sub("", word)]
+        return [MONTHS[int(month) - 1], *(f"⟦{part}⟧" for part in (day, year) if part)]
+    folded = unicodedata.normalize("NFKD", word).casefold()
+    return [] if folded in FUNCTION_WORDS and word != "A" else [_ACCENT_OR_ENDING.sub("", folded)]

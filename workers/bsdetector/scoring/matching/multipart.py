@@ -13,7 +13,7 @@ _ITEM_NUMBER = re.compile(
 )
 
 
-class Several(Kind):
+class MultiPart(Kind):
     """The same if every answer is, and different if any is."""
 
     reads_a_part = True
