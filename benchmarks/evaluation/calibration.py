@@ -12,10 +12,11 @@ from contextlib import suppress
 import numpy as np
 
 from bsdetector.errors import BsdetectorError
-from bsdetector.evaluation.calibrate import Target, calibrate
+from bsdetector.evaluation.calibrate import ErrorTarget, calibrate
 from bsdetector.evaluation.examples import Example, example_of
+from bsdetector.evaluation.gold import gives_gold
 from bsdetector.evaluation.metrics import auroc, calibration_error
-from bsdetector.evaluation.results import read_result
+from bsdetector.evaluation.results import Result, read_result
 from bsdetector.inputs import read_rows
 from bsdetector.scoring.calibration import Calibration, weighted
 from bsdetector.settings import Settings
@@ -28,9 +29,11 @@ def read_groups(path: str) -> list[list[Example]]:
     """The labelled results that have the most common signals, by group."""
     settings, groups = Settings(_env_file=None), defaultdict(list)
     for row in read_rows(path):
-        result = read_result(row.data)
-        if result.event.confidence is not None and result.truth.correct is not None:
-            groups[row.data.get("group", result.event.id)].append(example_of(result, settings))
+        event, truth = read_result(row.data)
+        if truth.correct is None and truth.gold and event.response:
+            truth = truth._replace(correct=gives_gold(event.prompt or "", event.response, truth.gold))
+        if event.confidence is not None and truth.correct is not None:
+            groups[row.data.get("group", event.id)].append(example_of(Result(event, truth), settings))
     ((scale, _),) = Counter(each.scale for group in groups.values() for each in group).most_common(1)
     return [[each for each in group if each.scale == scale] for group in groups.values()]
 
@@ -64,7 +67,7 @@ def main(path: str, max_error: float) -> None:
         found["AUROC of the probability, less that"].append(auroc(chances, correct) - default)
         with suppress(BsdetectorError):
             guarantee = calibrate(
-                fitted[:LABELS], Target(max_error, 0.95), fit_weights=True
+                fitted[:LABELS], ErrorTarget(max_error, 0.95), fit_weights=True
             ).calibration.guarantee
             assert guarantee
             for name, rows in (("the other groups", others), ("all rows", fitted + others)):

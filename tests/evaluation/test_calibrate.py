@@ -117,7 +117,7 @@ def test_it_fits_the_commonest_signals_of_the_newest_revision_and_records_them(c
         2,
     )
     cli("calibrate", "r.jsonl", "--no-guarantee", "--signals", "reflection,consistency")
-    assert (written().examples, written().revision, written().format_version) == (90, 1, 1)
+    assert (written().examples, written().revision, written().format_version) == (90, 1, 2)
 
 
 def test_labels_that_follow_the_alerts_are_noticed_and_a_random_sample_is_used_alone(cli):

@@ -1,5 +1,6 @@
 """Labels and times that must not go astray."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,32 @@ def test_a_label_does_not_mark_two_responses(cli, small_nli, are_results):
     ran = cli("evaluate", *files, "--labels", "labels.jsonl", "-o", "out.jsonl", status=1)
     assert "different responses share their id, such as '1'" in ran.err
     assert [row["id"] for row in read_lines("out.jsonl")] == ["2"]
+
+
+def test_labels_in_another_encoding_join_results_in_utf_8(cli):
+    Path("results.jsonl").write_text(json.dumps(result("Zoë", 0.9), ensure_ascii=False), "utf-8")
+    Path("labels.csv").write_text("id,correct\nZoë,yes\n", "cp1252")
+    assert "1 of them" in cli("report", "results.jsonl", "--labels", "labels.csv", "--encoding", "cp1252").err
+
+
+def endless(prompt, response, gold):
+    while response == "endless":
+        pass
+    return True
+
+
+@pytest.mark.parametrize("are_results", [True, False])
+def test_a_row_whose_grading_never_ends_is_named_and_left_out(cli, small_nli, monkeypatch, are_results):
+    monkeypatch.setattr("bsdetector.evaluation.labels.gives_gold", endless)
+    monkeypatch.setenv("BSDETECTOR_RECORD_SECONDS", "2")
+    rows = [{"prompt": "Capital?", "response": text, "gold": "Oslo"} for text in ("endless", "Oslo")]
+    rows = [
+        result(n, 0.9, **row) if are_results else row | {"id": n, "samples": ["Oslo"]}
+        for n, row in enumerate(rows)
+    ]
+    ran = cli("evaluate", write_rows("a.jsonl", rows), "-o", "out.jsonl", status=1)
+    assert "response 0 cannot be graded" in ran.err
+    assert [(row["id"], row["correct"]) for row in read_lines("out.jsonl")] == [("1", True)]
 
 
 def test_spans_may_be_pairs():

@@ -1,6 +1,8 @@
 import pytest
 
-from bsdetector.evaluation.labels import Truth, gives_gold, read_truth
+from bsdetector import Settings
+from bsdetector.evaluation.gold import gives_gold
+from bsdetector.evaluation.labels import Truth, read_truth
 from bsdetector.inputs import FormatError
 
 CHOICE = "Where is money kept?\n(A) bank\n(B) library\n(C) mall"
@@ -57,6 +59,6 @@ def test_labels_are_read_as_people_write_them():
         read_truth({"correct": 0.5})
 
 
-def test_correct_outranks_gold_and_gold_needs_text():
-    assert Truth(True, ("Oslo",)).of("Capital?", "Bergen") is True
-    assert Truth(None, ("Oslo",)).of(None, None) is None
+async def test_correct_outranks_gold_and_gold_needs_text():
+    assert await Truth(True, ("Oslo",)).grade("Capital?", "Bergen", Settings()) is True
+    assert await Truth(None, ("Oslo",)).grade(None, None, Settings()) is None

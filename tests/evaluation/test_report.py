@@ -1,5 +1,6 @@
 """The report, in real Chromium."""
 
+import asyncio
 import json
 import re
 import shutil
@@ -24,6 +25,21 @@ def browser():
     assert found, "these tests need Chromium on PATH: apt-get install chromium"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=found, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def cli(cli):
+    """Playwright's loop counts as running in this thread, and the command needs one of its own."""
+
+    def run(*arguments, **options):
+        playwrights = asyncio._get_running_loop()
+        asyncio._set_running_loop(None)
+        try:
+            return cli(*arguments, **options)
+        finally:
+            asyncio._set_running_loop(playwrights)
+
+    return run
 
 
 @pytest.fixture

@@ -84,6 +84,15 @@ def test_own_rubric_and_unordered_grades(cli, endpoint):
     assert all("What kind of reply is it?" in call.text for call in endpoint.calls)
 
 
+def test_a_rubric_is_utf_8_unless_its_encoding_is_named(cli, endpoint):
+    endpoint.reply = lambda call: "Final answer: ja"
+    Path("rubric.txt").write_text("Lies genau.\nIst es höflich?", "cp1252")
+    arguments = "judge", write_rows("a.jsonl", answers(1)), "--rubric", "@rubric.txt", "--grades", "nein,ja"
+    assert "line 2 is not UTF-8; name its encoding with --encoding" in cli(*arguments, status=1).err
+    cli(*arguments, "--encoding", "cp1252")
+    assert "höflich" in endpoint.calls[0].text
+
+
 def test_a_reply_with_no_grade_is_asked_again_and_then_goes_first_to_review(cli, endpoint):
     def reply(call):
         if "Answer 1" in call.text or ("Answer 2" in call.text and len(call.body["messages"]) == 1):

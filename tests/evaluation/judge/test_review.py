@@ -61,8 +61,8 @@ def filled(sheet):
     return [row | {"your_grade": grades[row["id"]]} for row in sheet]
 
 
-def check_merge(cli, name="review.csv"):
-    figures = cli("judge", "a.jsonl", "--merge", name, "--json", "-o", "grades.jsonl").json
+def check_merge(cli, name="review.csv", *flags):
+    figures = cli("judge", "a.jsonl", "--merge", name, "--json", "-o", "grades.jsonl", *flags).json
     means = [figures[way]["mean"] for way in ("all_grades", "least_confident_dropped", "with_corrections")]
     assert (means, figures["reviewed"], figures["corrected"]) == ([1, 1, 0.8], 3, 2)
     final = {each["id"]: (each["grade"], each["response"]) for each in read_lines("grades.jsonl")}
@@ -97,7 +97,7 @@ def test_it_survives_excel(cli, endpoint, sheet, saved_as):
         for row in reversed(filled(sheet))
     ]
     save([*rows, dict.fromkeys(rows[0], "")], **saved_as)
-    check_merge(cli)
+    check_merge(cli, "review.csv", "--encoding", saved_as.get("encoding", "utf-8"))
     assert endpoint.calls == []
 
 
@@ -120,7 +120,7 @@ def test_it_survives_libreoffice(cli, sheet, tmp_path, options):
     assert b"HYPERLINK" not in cells  # Texts are stored elsewhere, and formulas here.
     convert("opened/review.xlsx", f"csv:Text - txt - csv (StarCalc):{options}", "saved")
     assert Path("saved/review.csv").read_bytes() != Path("review.csv").read_bytes()
-    check_merge(cli, "saved/review.csv")
+    check_merge(cli, "saved/review.csv", "--encoding", "cp1252")
 
 
 def test_peoples_work_is_never_overwritten_and_the_next_sheet_goes_on(cli, sheet):

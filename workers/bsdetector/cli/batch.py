@@ -5,9 +5,9 @@ from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
 from bsdetector.cli.display import note, progress
+from bsdetector.evaluation.files import Complain
 from bsdetector.evaluation.journal import Journal
-from bsdetector.evaluation.labels import Complain
-from bsdetector.evaluation.sampling import Metered
+from bsdetector.evaluation.sampling import MeteredLlm
 from bsdetector.outputs.metrics import Metrics
 from bsdetector.pipeline.failures import NoEndpoint
 from bsdetector.runners.in_process import map_in_order
@@ -39,7 +39,7 @@ async def map_rows(
 
 async def ask_about(
     rows: Sequence[T],
-    collect: Callable[[T, Metered], Coroutine[Any, Any, None]],
+    collect: Callable[[T, MeteredLlm], Coroutine[Any, Any, None]],
     journal: Journal,
     settings: Settings,
     complain: Complain,
@@ -56,7 +56,7 @@ async def ask_about(
     note(f"{len(rows):,} rows need LLM calls; replies are saved in {journal.path}")
     try:
         async with open_llm(settings, Metrics(), note, wait_out_outages=False) as llm:
-            work = [(row, Metered(llm)) for row in rows]
+            work = [(row, MeteredLlm(llm)) for row in rows]
             await map_rows("Asking", work, lambda each: collect(*each), settings.responses_at_once)
     except BaseException:
         if journal.added:

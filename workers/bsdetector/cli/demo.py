@@ -1,37 +1,30 @@
-"""`bsdetector demo`."""
+"""The commands for trying things out on one machine: `demo` and `kafka`."""
 
 import signal
-from contextlib import ExitStack
-from typing import Annotated
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
-from bsdetector.cli import options
-from bsdetector.cli.display import note, progress, show_alert, show_result, status
-from bsdetector.cli.kafka import local_kafka
+from bsdetector.cli.display import err, note, progress, show_alert, show_result, status
+from bsdetector.cli.options import flag, with_settings
 from bsdetector.cli.running import run
-from bsdetector.settings import Settings, load_settings
+from bsdetector.settings import Settings
 from bsdetector_schemas import AlertEvent, ConfidenceEvent
+
+if TYPE_CHECKING:
+    from bsdetector.demo.broker import LocalKafka
 
 _HOSTED_MODEL = "gpt-4o-mini"
 _FOR_A_SMALL_MODEL = {"temperature": 0.4, "beta": 1.0, "alert_on_reflections": False}
 
 
-def demo(
-    model: Annotated[
-        str | None,
-        Option(metavar="NAME", help=f"The configured LLM's model to ask; {_HOSTED_MODEL} by default."),
-    ] = None,
-    embedded: options.Embedded = False,
-    nli_model: options.NliModel = None,
-) -> None:
+@with_settings("default_model", "embedded", "nli_model")
+def demo(settings: Settings) -> None:
     """Run the whole pipeline on this machine.
 
     It starts Kafka and the workers, sends eight responses, shows their results, and stops.
+    A configured LLM is asked for gpt-4o-mini, unless --model names another.
     """
-    settings = _with_an_llm(
-        load_settings(default_model=model, embedded=embedded or None, nli_model=nli_model)
-    )
+    settings = _with_an_llm(settings)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     from bsdetector.demo import run as pipeline
     from bsdetector.demo.broker import KafkaUnavailable
@@ -50,7 +43,7 @@ def demo(
 
     with ExitStack() as stack:
         try:
-            bootstrap, route = stack.enter_context(local_kafka(settings)).bootstrap, pipeline.on_kafka
+            bootstrap, route = _start_kafka(stack, settings).bootstrap, pipeline.on_kafka
             note(f"Kafka is up at {bootstrap}. Sending {len(pipeline.RESPONSES)} responses, half wrong.")
         except KafkaUnavailable as error:
             bootstrap, route = "", pipeline.in_process
@@ -62,6 +55,31 @@ def demo(
     note(f"Confident answers: {confident}. Alerts: {alerts}. The demo has stopped all its parts.")
 
 
+@with_settings()
+def kafka(settings: Settings, port: Annotated[int, flag("P", "Its port.", min=1, max=65535)] = 9092) -> None:
+    """Run a throw-away Apache Kafka on loopback, until Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        broker = _start_kafka(stack, settings, port)
+        print(f"Kafka is ready at {broker.bootstrap}. Ctrl-C stops it and deletes its data.", flush=True)
+        broker.wait()
+
+
+def _start_kafka(stack: ExitStack, settings: Settings, port: int | None = None) -> "LocalKafka":
+    from bsdetector.demo.broker import LocalKafka
+
+    def fetched(done: int, total: int) -> None:
+        if done == total:
+            say(f"Fetched {total} jars; starting Apache Kafka")
+        elif err.is_terminal:
+            say(f"Fetching Apache Kafka: {done} of {total} jars")
+
+    with status() as say:
+        say("Starting Apache Kafka")
+        broker = LocalKafka(settings.cache_dir, port=port, maven_url=settings.maven_url, progress=fetched)
+        return stack.enter_context(broker)
+
+
 def _with_an_llm(settings: Settings) -> Settings:
     if settings.has_llm and not settings.embedded:
         model = settings.default_model or _HOSTED_MODEL
@@ -70,7 +88,5 @@ def _with_an_llm(settings: Settings) -> Settings:
     note(f"Asking the embedded {settings.embedded_model}. So small a model is only for trying things out.")
     note("It rambles and calls most answers incorrect, so here it samples at a low temperature, and its")
     note("verdicts are shown but carry no weight. Set OPENAI_API_KEY or OPENAI_BASE_URL to use a real LLM.")
-    unset = {
-        name: value for name, value in _FOR_A_SMALL_MODEL.items() if name not in settings.model_fields_set
-    }
-    return settings.model_copy(update={"embedded": True, **unset})
+    chosen = {name: getattr(settings, name) for name in settings.model_fields_set}
+    return settings.model_copy(update=_FOR_A_SMALL_MODEL | chosen | {"embedded": True})

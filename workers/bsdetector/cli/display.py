@@ -1,25 +1,18 @@
 """Showing things on a terminal. Users' text is never markup, and its control characters are never sent."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from rich import progress as bars
 from rich.console import Console
 from rich.padding import Padding
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    SpinnerColumn,
-    TextColumn,
-    TimeElapsedColumn,
-)
 from rich.table import Table
 from rich.text import Text
 
 from bsdetector.lines import flattened
 from bsdetector.scoring.parts import worst_part
-from bsdetector_schemas import AlertEvent, ConfidenceEvent
+from bsdetector_schemas import AlertEvent, ConfidenceEvent, Usage
 
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
@@ -34,81 +27,92 @@ def one_line(text: str | None, width: int = 2000) -> str:
 
 
 def note(text: str) -> None:
-    """Say something on standard error."""
+    """Says something on standard error."""
     err.print(one_line(text))
+
+
+def say(text: str = "", style: str = "") -> None:
+    """Prints one line of figures on standard output."""
+    out.print(Text(one_line(text), style), soft_wrap=True)
+
+
+def show_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Prints names in the first column and figures in the rest. No figure is ever cut short."""
+    table = Table(box=None, pad_edge=False)
+    for position, header in enumerate(headers):
+        table.add_column(Text(header), justify="right" if position else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(one_line(cell)) for cell in row))
+    out.print(table)
+
+
+def percent(share: float | None) -> str:
+    """A percentage, or a dash for a share of nothing."""
+    return "-" if share is None else f"{share:.1%}"
+
+
+def decimal(value: float | None) -> str:
+    """Three decimals, or a dash for None."""
+    return "-" if value is None else f"{value:.3f}"
+
+
+def tokens(usage: Usage) -> str:
+    """The tokens and their cost in words, such as "1,200 tokens, cost 0.004"."""
+    cost = "" if usage.cost is None else f", cost {usage.cost:.4g}"
+    return f"{usage.prompt_tokens + usage.completion_tokens:,} tokens{cost}"
 
 
 @contextmanager
 def status() -> Iterator[Callable[[str], None]]:
-    """A spinner for slow steps on a terminal; elsewhere, a line for each step."""
+    """A spinner for slow steps on a terminal. Elsewhere, and after the block, each step gets a line."""
     if not err.is_terminal:
         yield note
         return
-    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-    with Progress(*columns, console=err, transient=True, redirect_stdout=False) as spinner:
-        task = spinner.add_task("Starting")
-
-        def say(text: str) -> None:
-            """A model that a later row needs is loaded after the spinner has stopped."""
-            if spinner.live.is_started:
-                spinner.update(task, description=one_line(text))
-            else:
-                note(text)
-
-        yield say
+    step = bars.TextColumn("{task.description}", markup=False)
+    columns = bars.SpinnerColumn(), step, bars.TimeElapsedColumn()
+    with bars.Progress(*columns, console=err, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Starting")
+        yield lambda text: bar.update(task, description=one_line(text)) if bar.live.is_started else note(text)
 
 
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
     """A progress bar on a terminal. Call what it gives once for each finished item."""
-    columns = TextColumn(description), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns,
-        console=err,
-        transient=True,
-        disable=not err.is_terminal,
-        redirect_stdout=sys.stdout.isatty(),
+    columns = description, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn()
+    hidden, on_screen = not err.is_terminal, sys.stdout.isatty()
+    with bars.Progress(
+        *columns, console=err, transient=True, disable=hidden, redirect_stdout=on_screen
     ) as bar:
         task = bar.add_task(description, total=total)
         yield lambda: bar.advance(task)
 
 
-def results_table(*, header: bool) -> Table:
-    """Columns have fixed shares of the width, so that tables printed one after another line up."""
+def show_result(event: ConfidenceEvent, *, header: bool) -> None:
+    """Prints one result as a table. Columns have fixed shares of the width, so that such tables line up."""
     table = Table(box=None, show_header=header, expand=True, pad_edge=False)
     table.add_column("id", ratio=2, no_wrap=True)
     table.add_column("confidence", width=10, justify="right")
     table.add_column("", width=12, no_wrap=True)
     table.add_column("prompt", ratio=4, no_wrap=True)
     table.add_column("response", ratio=4, no_wrap=True)
-    return table
 
+    def add(name: str, score: str, verdict: str | None, style: str, *texts: str | None) -> None:
+        cells = Text(score, style), Text(one_line(verdict), style), *map(one_line, texts)
+        table.add_row(one_line(name), *cells)
 
-def show_result(event: ConfidenceEvent, *, header: bool) -> None:
-    """One row of the table of results."""
-    style = "dim" if event.confidence is None else "red" if event.alert else "green"
-    verdict = event.reason if event.confidence is None else "ALERT" if event.alert else "ok"
-    table = results_table(header=header)
-    table.add_row(
-        Text(one_line(event.id)),
-        Text("unscored" if event.confidence is None else f"{event.confidence:.2f}", style),
-        Text(
-            f"{verdict}, partial" if event.status == "partial" and not event.alert else one_line(verdict),
-            style,
-        ),
-        Text(one_line(event.prompt)),
-        Text(one_line(event.response)),
-    )
-    if event.best_answer and event.best_answer.changed:
-        better = event.best_answer
-        table.add_row(
-            "", Text(f"{better.confidence:.2f}", "cyan"), Text("better", "cyan"), "", one_line(better.answer)
-        )
+    if event.confidence is None:
+        add(event.id, "unscored", event.reason, "dim", event.prompt, event.response)
+    else:
+        passed = "ok, partial" if event.status == "partial" else "ok"
+        verdict = ("ALERT", "red") if event.alert else (passed, "green")
+        add(event.id, f"{event.confidence:.2f}", *verdict, event.prompt, event.response)
+    if (better := event.best_answer) and better.changed:
+        add("", f"{better.confidence:.2f}", "better", "cyan", "", better.answer)
     out.print(table)
 
 
 def show_worst_part(event: ConfidenceEvent) -> None:
-    """The claim or field that most likely caused a result's alert, with its marked words and evidence."""
+    """Prints the claim or field that most likely caused an alert, with its marked words and evidence."""
     if event.alert:
         _show_details(_worst(event))
 
@@ -121,19 +125,16 @@ def _worst(event: AlertEvent | ConfidenceEvent) -> dict[str, str | None]:
 
 
 def show_alert(alert: AlertEvent) -> None:
-    """An alert, with its reasons."""
-    sample = alert.disagreeing_sample
-    better = alert.best_answer.answer if alert.best_answer and alert.best_answer.changed else None
+    """Prints an alert, with its reasons."""
+    sample, better = alert.disagreeing_sample, alert.best_answer
     details = {
         "prompt": alert.prompt,
         "response": alert.response,
         **_worst(alert),
         "a sample": sample.answer if sample else None,
         "disputed": None if alert.parts else alert.disputed_sentence,
-        "verdicts": ", ".join(
-            _VERDICTS.get(reflection.value, "not sure") for reflection in alert.reflections
-        ),
-        "better": better,
+        "verdicts": ", ".join(_VERDICTS.get(each.value, "not sure") for each in alert.reflections),
+        "better": better.answer if better and better.changed else None,
     }
     heading = Text.assemble((f"ALERT {one_line(alert.id, 60)}: ", "bold red"), one_line(alert.explanation))
     out.print(Padding.indent(heading, 2))

@@ -1,4 +1,4 @@
-"""The two ways in which `bsdetector evaluate` gets outcomes: by scoring responses, or from stored results."""
+"""The two ways in which `bsdetector evaluate` gets its rows: by scoring responses, or from stored results."""
 
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
@@ -6,15 +6,15 @@ from pathlib import Path
 
 from bsdetector.cli.batch import ask_about, map_rows
 from bsdetector.cli.display import note, status
-from bsdetector.cli.labelled import Complaints
-from bsdetector.cli.sources import Sources
+from bsdetector.cli.options import Sources
+from bsdetector.cli.sources import open_results
 from bsdetector.errors import BsdetectorError
-from bsdetector.evaluation.cases import Case, dataset_names, restore
-from bsdetector.evaluation.collect import Collector
-from bsdetector.evaluation.detectors import Scoring
-from bsdetector.evaluation.outcomes import Outcome
-from bsdetector.evaluation.results import holds_results
-from bsdetector.evaluation.sampling import plan_of
+from bsdetector.evaluation.cases import Case, dataset_names
+from bsdetector.evaluation.collect import CaseCollector
+from bsdetector.evaluation.detectors import CaseScorer
+from bsdetector.evaluation.files import Complain, rows_of
+from bsdetector.evaluation.results import ScoredRow
+from bsdetector.evaluation.store import LABELLED, SCORED
 from bsdetector.outputs.metrics import Metrics
 from bsdetector.pipeline.combiner import Combiner
 from bsdetector.pipeline.privacy import without_text
@@ -25,33 +25,35 @@ from bsdetector_schemas import Usage
 
 
 async def score_cases(
-    cases: Sequence[Case], collector: Collector, complaints: Complaints, *, save_all: bool
-) -> tuple[list[Outcome], Usage]:
-    """Collects the evidence that the cases lack and scores them. Returns the outcomes and the LLM's cost."""
+    cases: Sequence[Case], collector: CaseCollector, complain: Complain, *, save_all: bool
+) -> tuple[list[ScoredRow], Usage]:
+    """Collects the evidence that the cases lack and scores them. Returns the rows and the LLM's cost."""
     settings = collector.settings
     combiner = Combiner(settings)  # A bad calibration file should fail before any call is paid for.
     async with AsyncExitStack() as stack:
 
-        async def open_scoring() -> Scoring:
+        async def open_scorer() -> CaseScorer:
             with status() as say:
                 nli = await stack.enter_async_context(open_nli(settings, Metrics(), say))
-            return Scoring(Pipeline({"nli": nli, "combiner": combiner}), settings, collector.other_k)
+            pipeline = Pipeline({"nli": nli, "combiner": combiner})
+            return CaseScorer(pipeline, settings, collector.other_k, complain)
 
-        scoring = None
-        if tiered := [case for case in cases if case.answered and plan_of(case.event, settings).escalate]:
-            scoring = await open_scoring()
-            await map_rows("Scoring with no LLM", tiered, scoring.try_free_signals)
-        cases = [restore(case, collector.journal) for case in cases]
-        spent = await _collect(cases, collector, complaints, save_all)
+        scorer = None
+        if tiered := [case for case in cases if case.answered and case.plan(settings).escalate]:
+            scorer = await open_scorer()
+            await map_rows("Scoring with no LLM", tiered, scorer.try_free_signals)
+        spent = await _collect(cases, collector, complain, save_all)
         answered = [case for case in cases if case.answered]
-        outcomes = await map_rows("Scoring", answered, scoring or await open_scoring()) if answered else []
-    return outcomes, spent
+        rows = await map_rows("Scoring", answered, (scorer or await open_scorer()).score) if answered else []
+    return [row for row in rows if row], spent
 
 
 async def _collect(
-    cases: Sequence[Case], collector: Collector, complaints: Complaints, save_all: bool
+    cases: Sequence[Case], collector: CaseCollector, complain: Complain, save_all: bool
 ) -> Usage:
     settings, journal = collector.settings, collector.journal
+    for case in cases:
+        case.restore(journal)
     waiting = [case for case in cases if collector.steps(case)]
     if not settings.has_llm and all(case.answered for case in waiting):
         for case in waiting:
@@ -63,42 +65,43 @@ async def _collect(
         for case in cases:
             if not case.saved and case.key not in keys:
                 journal.add(case.entry())
-    return await ask_about(waiting, collector.collect, journal, settings, complaints)
+    return await ask_about(waiting, collector.collect, journal, settings, complain)
 
 
 def are_results(files: Sequence[Path], settings: Settings) -> bool:
-    """Whether the files hold results, as the topics do. Raises `BsdetectorError` if only some do."""
-    results = [path for path in files if holds_results(path, settings)]
+    """Whether the files hold results, as the topics do and a pipe does not. Raises if only some do."""
+    results = []
+    for path in filter(Path.is_file, files):
+        first = next(rows_of(path, settings.encoding, settings.field_map), None)
+        if first and {"status", "method", "explanation"} <= first.data.keys():
+            results.append(path)
     if 0 < len(results) < len(files):
         raise BsdetectorError(f"{results[0]} holds results and another file responses; evaluate them apart")
     return len(results) == len(files)
 
 
-def stored_outcomes(
-    sources: Sources, settings: Settings, complaints: Complaints, *, sampled: bool, text: bool
-) -> list[Outcome]:
+def stored_rows(
+    sources: Sources, settings: Settings, complain: Complain, *, sampled: bool, text: bool
+) -> list[ScoredRow]:
     """The labelled results as they were scored. Each application is a data set, and so is each file.
 
     Without `text`, their texts are dropped to save memory. Raises `BsdetectorError` if none has a label.
     """
-    outcomes = []
-    labelled, label = "correct IS NOT NULL", "a label"
-    if sampled:
-        labelled, label = f"{labelled} AND sampled", "a label from a random sample"
-    names = dataset_names(sources.files)
-    with sources.open(settings, complaints) as store:
+    rows, names = [], dataset_names(sources.files or [])
+    labelled = f"{LABELLED} AND sampled" if sampled else LABELLED
+    label = "a label from a random sample" if sampled else "a label"
+    with open_results(sources, settings, complain) as store:
         for number, name in enumerate(names or [settings.topic_confidence]):
-            for result in store.results(f"WHERE {labelled} AND source = {number} ORDER BY place"):
-                app = result.event.labels.get(store.app_label)
-                kept = result if text else result._replace(event=without_text(result.event))
+            for event, truth in store.results(f"{labelled} AND source = {number}"):
+                app = event.labels.get(store.app_label)
                 dataset = name if app is None else f"{name} ({app})" if names[1:] else app
-                usage = {"scoring": result.event.usage} if result.event.usage.calls else {}
-                outcomes.append(Outcome.of(dataset, kept, usage))
-        if not outcomes:
+                usage = {"scoring": event.usage} if event.usage.calls else {}
+                rows.append(ScoredRow(dataset, event if text else without_text(event), truth, usage))
+        if not rows:
             raise BsdetectorError(
-                f"none of the {store.count():,} results has {label}; send feedback, or add --labels"
+                f"none of the {store.count():,} results has {label}; add feedback or --labels"
             )
-        note(f"{len(outcomes):,} of {store.count():,} results have {label}")
-        for warning in store.lopsided_labels("confidence IS NOT NULL", labelled):
+        note(f"{len(rows):,} of {store.count():,} results have {label}")
+        if warning := store.lopsided_labels(SCORED, labelled):
             note(f"warning: {warning}, so these figures may not hold for all traffic")
-    return outcomes
+    return rows

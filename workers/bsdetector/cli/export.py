@@ -3,34 +3,29 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context
 
-from bsdetector.cli import options
 from bsdetector.cli.display import note, status
+from bsdetector.cli.options import output_flag, with_settings
 from bsdetector.errors import BsdetectorError
-from bsdetector.settings import load_settings
+from bsdetector.settings import Settings
 
 
+@with_settings("nli_model", "checker_model", "nli_precision")
 def export(
-    nli_model: options.NliModel = None,
-    checker_model: options.CheckerModel = None,
-    precision: Annotated[
-        str | None, Option(metavar="int8|fp16|fp32", help="By default int8 for the CPU, and fp16 for CUDA.")
-    ] = None,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="DIR", help="The folder to write; by default, one in the cache."),
-    ] = None,
+    settings: Settings,
+    context: Context,
+    output: Annotated[Path | None, output_flag("The folder; by default, one in the cache.", "DIR")] = None,
 ) -> None:
     """Export the NLI model and the checker to ONNX, for machines with no network.
 
     It checks each against its original, and prints the folder.
     With --checker-model and no --nli-model, it exports the checker alone.
     """
-    settings = load_settings(nli_model=nli_model, checker_model=checker_model, nli_precision=precision)
     from bsdetector.runners.models import exported
     from nli_onnx.manifest import CHECKER_FOLDER
 
+    nli_model, checker_model = context.params["nli_model"], context.params["checker_model"]
     with status() as say:
         if checker_model and not nli_model:
             folder = exported("checker", checker_model, settings, say, output)

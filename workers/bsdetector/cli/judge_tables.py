@@ -1,17 +1,14 @@
 """The figures of `bsdetector judge`, for a person."""
 
-from bsdetector.cli.labelled import decimal, percent, say, show_table, spending
-from bsdetector.evaluation.judge.figures import DROPPED, AgainstTruth, JudgeFigures, Overall, Quality
+from bsdetector.cli.display import decimal, percent, say, show_table, tokens
+from bsdetector.evaluation.judge.figures import DROPPED, AgainstTruth, GradeQuality, JudgeFigures, Overall
 from bsdetector.evaluation.judge.rubric import Rubric
 
 
 def show_figures(figures: JudgeFigures, rubric: Rubric) -> None:
-    """The overall grade three ways, and then what true grades show."""
-    say(
-        f"{figures.rows:,} rows: {figures.ungraded:,} without a grade from the judge, "
-        f"{figures.reviewed:,} reviewed, {figures.corrected:,} corrected",
-        "bold",
-    )
+    """Prints the overall grade three ways, and then what true grades show."""
+    review = f"{figures.reviewed:,} reviewed, {figures.corrected:,} corrected"
+    say(f"{figures.rows:,} rows: {figures.ungraded:,} without a grade from the judge, {review}", "bold")
     ways = {
         "all grades": figures.all_grades,
         f"least confident {DROPPED:.0%} dropped": figures.least_confident_dropped,
@@ -24,14 +21,12 @@ def show_figures(figures: JudgeFigures, rubric: Rubric) -> None:
     if figures.against_truth:
         _show_truth(figures.against_truth, rubric)
     say()
-    say(f"Spent in this run: {spending(figures.spent_now)}")
+    say(f"Spent in this run: {figures.spent_now.calls:,} calls, {tokens(figures.spent_now)}")
 
 
 def _show_truth(truth: AgainstTruth, rubric: Rubric) -> None:
     say()
-    counts = [
-        [f"truly {true}", *(f"{n:,}" for n in given.values())] for true, given in truth.confusion.items()
-    ]
+    counts = [[f"truly {true}", *(f"{n:,}" for n in row.values())] for true, row in truth.confusion.items()]
     show_table(["", *(f"judged {grade}" for grade in rubric.grades)], counts)
 
     # With two grades, the squared error only repeats the accuracy.
@@ -62,5 +57,5 @@ def _overall(overall: Overall, rubric: Rubric) -> list[str]:
     return [f"{overall.rows:,}", decimal(overall.mean), *shares]
 
 
-def _quality(quality: Quality, squared: bool) -> str:
+def _quality(quality: GradeQuality, squared: bool) -> str:
     return percent(quality.accuracy) + (f" ({decimal(quality.squared_error)})" if squared else "")

@@ -9,23 +9,16 @@ from typing import Annotated
 import typer
 
 from bsdetector import __version__
-from bsdetector.cli import (
-    calibrate,
-    demo,
-    evaluate,
-    export,
-    judge,
-    kafka,
-    replay,
-    report,
-    score,
-    send,
-    serve,
-    watch,
-    worker,
-)
+from bsdetector.cli.calibrate import calibrate
+from bsdetector.cli.demo import demo, kafka
 from bsdetector.cli.display import note
-from bsdetector.cli.running import Stopped
+from bsdetector.cli.evaluate import evaluate
+from bsdetector.cli.export import export
+from bsdetector.cli.judge import judge
+from bsdetector.cli.report import report
+from bsdetector.cli.score import score
+from bsdetector.cli.services import serve, worker
+from bsdetector.cli.topics import replay, send, watch
 from bsdetector.errors import BsdetectorError
 
 app = typer.Typer(
@@ -37,21 +30,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (
-    demo.demo,
-    score.score,
-    evaluate.evaluate,
-    report.report,
-    calibrate.calibrate,
-    judge.judge,
-    serve.serve,
-    worker.worker,
-    kafka.kafka,
-    send.send,
-    watch.watch,
-    replay.replay,
-    export.export,
-):
+_WITH_NO_BROKER = demo, score, evaluate, report, calibrate, judge, serve
+for command in (*_WITH_NO_BROKER, worker, kafka, send, watch, replay, export):
     app.command()(command)
 
 
@@ -83,8 +63,6 @@ def main() -> None:
     except BsdetectorError as error:
         note(f"error: {error}")
         sys.exit(1)
-    except Stopped as stop:
-        sys.exit(stop.exit_code)
     except OSError as error:
         note(f"error: {error}")
         # Python would otherwise try the unwritten output again at exit.

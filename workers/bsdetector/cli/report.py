@@ -3,49 +3,36 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
-from bsdetector.cli import labelled, options
+from bsdetector.cli.checks import Complaints, check_output, need_extra
 from bsdetector.cli.display import note
-from bsdetector.settings import load_settings
+from bsdetector.cli.options import Sources, flag, output_flag, with_settings
+from bsdetector.settings import Settings
 
 
+@with_settings("encoding", "kafka_bootstrap")
 def report(
-    files: labelled.Results = None,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page.")] = Path("report.html"),
-    labels: labelled.Labels = None,
-    only: labelled.Only = None,
-    since: labelled.Since = None,
-    until: labelled.Until = None,
-    compare: Annotated[
-        str | None,
-        Option(
-            metavar="WHAT",
-            help="Before and after a time, such as 7d, or two values of a label: labels.prompt=v1,v2. "
-            "By default, the two halves of the period.",
-        ),
-    ] = None,
-    app_label: labelled.AppLabel = None,
-    rows: Annotated[int, Option(metavar="N", min=0, help="How many of the least confident to list.")] = 500,
-    sample: Annotated[int, Option(metavar="N", min=0, help="How many to draw at random for review.")] = 100,
-    title: Annotated[str, Option(metavar="TEXT", help="The page's heading.")] = "Confidence report",
-    encoding: labelled.LabelsEncoding = None,
-    bootstrap: options.Bootstrap = None,
+    settings: Settings,
+    sources: Sources,
+    output: Annotated[Path, output_flag("The page.")] = Path("report.html"),
+    compare: Annotated[str | None, flag("WHAT", "A time such as 7d, or labels.prompt=v1,v2.")] = None,
+    rows: Annotated[int, flag("N", "How many of the least confident to list.", min=0)] = 500,
+    sample: Annotated[int, flag("N", "How many to draw at random for review.", min=0)] = 100,
+    title: Annotated[str, flag("TEXT", "The page's heading.")] = "Confidence report",
 ) -> None:
-    """Make one self-contained HTML page to review results, and to mark them right or wrong."""
-    labelled.need_extra("report")
-    from bsdetector.cli.sources import Sources
-    from bsdetector.evaluation.files import write_whole
-    from bsdetector.evaluation.report import Comparison, render
+    """Make one self-contained HTML page to review results, and to mark them right or wrong.
 
-    settings = load_settings(encoding=encoding, kafka_bootstrap=bootstrap)
-    comparison = Comparison.parse(compare)
-    labelled.check_output("-o", output, [*(files or ()), *(labels or ())])
-    labelled.check_replaceable(output, b'name="generator" content="bsdetector', "a report")
-    complaints = labelled.Complaints()
-    sources = Sources(files or [], labels or [], only or [], since, until, app_label)
-    with sources.open(settings, complaints, comparison.label) as store:
-        write_whole(output, render(store, title, comparison, rows=rows, sample=sample))
-        known = store.count("correct IS NOT NULL")
-        note(f"Wrote {output}, from {store.count():,} results, {known:,} of them labelled")
+    It compares the two halves of the period, unless --compare splits the results in another way.
+    """
+    need_extra("report")
+    from bsdetector.cli.sources import open_results
+    from bsdetector.evaluation.files import write_whole
+    from bsdetector.evaluation.report.page import render
+    from bsdetector.evaluation.report.trends import Split
+
+    split, complaints = Split.parse(compare), Complaints()
+    check_output(output, sources.paths, "a report", b'name="generator" content="bsdetector')
+    with open_results(sources, settings, complaints, split.label) as store:
+        write_whole(output, render(store, title, split, rows=rows, sample=sample))
+        labelled = store.count(of="correct")
+        note(f"Wrote {output}, from {store.count():,} results, {labelled:,} of them labelled")
     complaints.exit_if_any()

@@ -12,11 +12,8 @@ T = TypeVar("T")
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-class Stopped(BaseException):
-    """Raised after a signal has cancelled the work and the work has cleaned up."""
-
-    def __init__(self, number: int) -> None:
-        self.exit_code = 128 + number
+class Stopped(SystemExit):
+    """The exit after a signal has cancelled the work, and the work has cleaned up."""
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:
@@ -45,7 +42,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(main())
     except asyncio.CancelledError:
         if received:
-            raise Stopped(received[0]) from None
+            raise Stopped(128 + received[0]) from None
         raise
     except BaseExceptionGroup as group:
         error: BaseException = group

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -11,69 +12,38 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from bsdetector.cli import options
-from bsdetector.cli.display import note, progress, show_result, show_worst_part, status
+from bsdetector.cli.display import note, progress, show_result, show_worst_part, status, tokens
 from bsdetector.cli.dry_run import show_estimate
-from bsdetector.cli.inputs import Encoding, Labelled, Responses
+from bsdetector.cli.inputs import ResponseRow, Responses
+from bsdetector.cli.options import SCORING, File, output_flag, with_settings
 from bsdetector.cli.running import run
 from bsdetector.errors import BsdetectorError
 from bsdetector.outputs.results import ResultWriter
 from bsdetector.runners.in_process import map_in_order
-from bsdetector.settings import Settings, load_settings
+from bsdetector.settings import Settings
 from bsdetector.threads import in_background, read_in_background
 from bsdetector_schemas import ConfidenceEvent, ResponseEvent, Usage
 
 _WINDOW = 128
 
 
+@with_settings(*SCORING, "best_answer", "early_stop", "encoding")
 def score(
-    file: options.File,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE", help="Write JSON Lines, or .csv or .tsv, to a file."),
-    ] = None,
-    resume: Annotated[
-        bool, Option("--resume", help="Keep the finished rows of the -o file, and score the rest.")
-    ] = False,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Print the calls, tokens and cost that the whole file would take.")
-    ] = False,
-    method: options.Method = None,
-    samples: options.Samples = None,
-    reflections: options.Reflections = None,
-    threshold: options.Threshold = None,
-    nli_model: options.NliModel = None,
-    checker_model: options.CheckerModel = None,
-    model: options.Model = None,
-    embedded: options.Embedded = False,
-    best_answer: options.BestAnswer = False,
-    early_stop: options.EarlyStop = False,
-    escalate: options.Escalate = False,
-    encoding: Encoding = None,
+    settings: Settings,
+    file: File,
+    output: Annotated[Path | None, output_flag("Write JSON Lines, or .csv or .tsv, to a file.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Score only the rows that the -o file lacks.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only estimate the calls, tokens and cost.")] = False,
 ) -> None:
     """Score a file of responses, with no broker.
 
     It prints a table on a terminal, and otherwise one confidence event a line.
     """
-    settings = load_settings(
-        method=method,
-        samples=samples,
-        reflections=reflections,
-        threshold=threshold,
-        nli_model=nli_model,
-        checker_model=checker_model,
-        default_model=model,
-        embedded=embedded or None,
-        best_answer=best_answer or None,
-        early_stop=early_stop or None,
-        escalate=escalate or None,
-        encoding=encoding,
-    )
     if resume and not output:
         raise BsdetectorError("--resume needs -o, with the file that was interrupted")
     if output and output.exists() and file.exists() and output.samefile(file):
         raise BsdetectorError("-o names the input file; choose another")
-    responses, tally = Responses(file, settings), Tally()
+    responses, tally = Responses(file, settings), _Tally()
     if dry_run:
         show_estimate((event for event, _ in responses), settings)
         responses.exit_if_faulty()
@@ -81,8 +51,8 @@ def score(
     try:
         run(_score(responses, output, resume, settings, tally))
     except BaseException:
-        if output and tally.rows:
-            note(f"{tally.rows:,} rows were written to {tally.file}; add --resume to go on from there")
+        if output and (rows := tally.statuses.total()):
+            note(f"{rows:,} rows were written to {tally.file}; add --resume to go on from there")
         raise
     tally.report(settings)
     if output and tally.file != output and tally.reasons["llm_failed"]:
@@ -92,22 +62,19 @@ def score(
         raise typer.Exit(1)
 
 
-class Tally:
+@dataclass
+class _Tally:
     """What a run came to."""
 
-    def __init__(self) -> None:
-        self.file: Path | None = None
-        """Where its rows are while it runs."""
-        self.rows = 0
-        self.alerts = 0
-        self.usage = Usage()
-        self.statuses: Counter[str] = Counter()
-        self.reasons: Counter[str] = Counter()
-        self._why_unscored: dict[str, str] = {}
+    file: Path | None = None
+    """Where its rows are while it runs."""
+    alerts: int = 0
+    usage: Usage = field(default_factory=Usage)
+    statuses: Counter[str] = field(default_factory=Counter)
+    reasons: Counter[str] = field(default_factory=Counter)
+    _why_unscored: dict[str, str] = field(default_factory=dict)
 
     def add(self, event: ConfidenceEvent) -> None:
-        """Count one result."""
-        self.rows += 1
         self.alerts += event.alert
         self.usage += event.usage
         self.statuses[event.status] += 1
@@ -116,13 +83,10 @@ class Tally:
             self._why_unscored.setdefault(event.reason, event.explanation)
 
     def report(self, settings: Settings) -> None:
-        """Sum up on standard error."""
-        if not self.rows:
+        if not self.statuses:
             return
         counts = ", ".join(f"{count:,} {name}" for name, count in sorted(self.statuses.items()))
-        tokens = self.usage.prompt_tokens + self.usage.completion_tokens
-        cost = "" if self.usage.cost is None else f", cost {self.usage.cost:.4g}"
-        note(f"{counts}; alerts: {self.alerts:,}; LLM calls: {self.usage.calls:,} ({tokens:,} tokens{cost})")
+        note(f"{counts}; alerts: {self.alerts:,}; LLM calls: {self.usage.calls:,} ({tokens(self.usage)})")
         for reason, count in self.reasons.most_common():
             note(f"{count:,} × {reason}. {self._why_unscored[reason]}")
         if self.statuses["partial"] and not settings.has_llm:
@@ -130,13 +94,13 @@ class Tally:
 
 
 async def _score(
-    responses: Responses, output: Path | None, resume: bool, settings: Settings, tally: Tally
+    responses: Responses, output: Path | None, resume: bool, settings: Settings, tally: _Tally
 ) -> None:
     from bsdetector.pipeline.sampler import plan_for
     from bsdetector.runners.wiring import check_llm, load_checker_for, open_pipeline
 
     # A run that cannot work should fail before a model is exported or an earlier result replaced.
-    rows: Iterator[Labelled] = iter(responses)
+    rows: Iterator[ResponseRow] = iter(responses)
     first = await in_background(lambda: next(rows, None))
     if first is None:
         return
@@ -153,9 +117,9 @@ async def _score(
             note(f"{writer.path} has {writer.resumed:,} finished rows")
         advance = stack.enter_context(progress("Scoring"))
 
-        def deliver(row: Labelled, event: ConfidenceEvent) -> None:
+        def deliver(row: ResponseRow, event: ConfidenceEvent) -> None:
             if as_table:
-                show_result(event, header=not tally.rows)
+                show_result(event, header=not tally.statuses)
                 show_worst_part(event)
             else:
                 writer.write(event, row[1])

@@ -1,104 +1,84 @@
 """Where `evaluate`, `calibrate` and `report` get results and labels: files, or the topics."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import aclosing, contextmanager
-from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
+from bsdetector.cli.checks import check_selectors
 from bsdetector.cli.display import note
+from bsdetector.cli.options import Sources
 from bsdetector.cli.running import run
 from bsdetector.errors import BsdetectorError
-from bsdetector.evaluation.labels import Complain, Truth, ambiguous_labels
-from bsdetector.evaluation.results import Label, read_labels
-from bsdetector.evaluation.store import ResultStore, Selection
-from bsdetector.inputs import FormatError, decode_event, read_rows
+from bsdetector.evaluation.files import Complain, rows_of, skipping_bad
+from bsdetector.evaluation.labels import Label, Truth, read_labels
+from bsdetector.evaluation.results import time_of
+from bsdetector.evaluation.store import ResultStore
+from bsdetector.inputs import FormatError, decode_event
 from bsdetector.inputs.json_values import as_object, parse_json
 from bsdetector.settings import Settings
-from bsdetector.settings.selectors import Selector
+from bsdetector.settings.selectors import selects
 from bsdetector.times import parse_time
-from bsdetector_schemas import FeedbackEvent
-
-_APP_LABEL = "app"
+from bsdetector_schemas import ConfidenceEvent, FeedbackEvent
 
 
-@dataclass(frozen=True)
-class Sources:
-    """The flags that say what to read. With no `files`, it is the confidence and feedback topics."""
+@contextmanager
+def open_results(
+    sources: Sources, settings: Settings, complain: Complain, variant_label: str | None = None
+) -> Iterator[ResultStore]:
+    """The selected results, joined to their labels. Raises `BsdetectorError` if there is none."""
+    selectors, seen = check_selectors(sources.only), Counter[str]()
+    since = parse_time(sources.since, "--since") if sources.since else None
+    start = since.timestamp() if since else -math.inf
+    end = parse_time(sources.until, "--until").timestamp() if sources.until else math.inf
+    if start >= end:
+        raise BsdetectorError("--since must be earlier than --until")
 
-    files: Sequence[Path]
-    labels: Sequence[Path]
-    only: Sequence[str]
-    since: str | None
-    until: str | None
-    app_label: str | None = None
+    def keeps(event: ConfidenceEvent) -> bool:
+        time = time_of(event) if sources.since or sources.until else 0
+        seen["timeless" if time is None else "timed"] += 1
+        return time is not None and start <= time < end and all(selects(each, event) for each in selectors)
 
-    @contextmanager
-    def open(
-        self, settings: Settings, complain: Complain, variant_label: str | None = None
-    ) -> Iterator[ResultStore]:
-        """The selected results, joined to their labels. Raises `BsdetectorError` if there is none."""
-        since = parse_time(self.since, "--since") if self.since else None
-        until = parse_time(self.until, "--until") if self.until else None
-        if since and until and since >= until:
-            raise BsdetectorError("--since must be earlier than --until")
-        try:
-            TypeAdapter(list[Selector]).validate_python(self.only)
-        except ValidationError as error:
-            raise BsdetectorError(
-                f"--only: {error.errors()[0]['msg'].removeprefix('Value error, ')}"
-            ) from None
-        selection = Selection(
-            self.only, since.timestamp() if since else None, until.timestamp() if until else None
-        )
-        app_label = self.app_label or next(iter(settings.metric_labels), _APP_LABEL)
-        with ResultStore(selection, app_label.removeprefix("labels."), variant_label) as store:
-            for label in read_labels(self.labels, settings.encoding, complain):
-                store.add_label(label)
-            for number, path in enumerate(self.files):
-                _read_file(path, number, store, complain)
-            if not self.files:
-                run(_read_topics(settings, since, store))
-            if store.timeless and (since or until):
-                why = "their time cannot be read, or is ambiguous as 3/2/2026 is"
-                note(f"{store.timeless:,} results are left out, since {why}")
-            if not store.join():
-                raise BsdetectorError(self._why_none(store.offered, settings))
-            if shared := store.shared_ids():
-                complain(ambiguous_labels(shared))
-            yield store
-
-    def _why_none(self, offered: int, settings: Settings) -> str:
-        flags = [("--only", " ".join(self.only)), ("--since", self.since), ("--until", self.until)]
-        if offered:
-            return f"none of the {offered:,} results fits " + " ".join(f"{f} {v}" for f, v in flags if v)
-        if self.files:
-            return "there are no results; make some with `bsdetector score FILE -o RESULTS`"
-        return f"the topic {settings.topic_confidence} has no results{' that recent' if self.since else ''}"
+    app_label = sources.app_label or next(iter(settings.metric_labels), "app")
+    with ResultStore(keeps, app_label.removeprefix("labels."), variant_label) as store:
+        for label in read_labels(sources.labels or (), settings.encoding, complain):
+            store.add_label(label)
+        for number, path in enumerate(sources.files or ()):
+            for row in rows_of(path, settings.encoding):
+                with skipping_bad(path, row, complain):
+                    if row.error:
+                        raise row.error
+                    store.add(row.data, number)
+        if not sources.files:
+            run(_read_topics(settings, since, store))
+        if seen["timeless"]:
+            why = "their time cannot be read, or is ambiguous as 3/2/2026 is"
+            note(f"{seen['timeless']:,} results are left out, since {why}")
+        run(store.join(settings, complain))
+        if not store.count():
+            raise BsdetectorError(_why_none(sources, seen.total(), settings))
+        yield store
 
 
-def _read_file(path: Path, number: int, store: ResultStore, complain: Complain) -> None:
-    for row in read_rows(path):
-        try:
-            if row.error:
-                raise row.error
-            store.add(row.data, number)
-        except FormatError as error:
-            complain(f"{path}, line {row.line}: {error}")
+def _why_none(sources: Sources, offered: int, settings: Settings) -> str:
+    flags = [("--only", " ".join(sources.only or ())), ("--since", sources.since), ("--until", sources.until)]
+    if offered:
+        return f"none of the {offered:,} results fits " + " ".join(f"{f} {v}" for f, v in flags if v)
+    if sources.files:
+        return "there are no results; make some with `bsdetector score FILE -o RESULTS`"
+    return f"the topic {settings.topic_confidence} has no results{' that recent' if sources.since else ''}"
 
 
 async def _read_topics(settings: Settings, since: datetime | None, store: ResultStore) -> None:
-    """A bad record is counted and passed over, since nobody can take it out of its topic."""
+    """Reads both topics. A bad record is only counted, since nobody can take it out of its topic."""
     from bsdetector.kafka.follow import read_records
     from bsdetector.kafka.topics import MissingTopic
 
     note(f"Reading {settings.topic_confidence} and {settings.topic_feedback} at {settings.kafka_bootstrap}")
-    bad: Counter[str] = Counter()
     # A result is written after its response is given, and feedback at any time, so neither has an end.
     for topic, start in ((settings.topic_confidence, since), (settings.topic_feedback, None)):
+        bad = 0
         try:
             async with aclosing(read_records(settings, [topic], since=start)) as records:
                 async for record in records:
@@ -106,19 +86,20 @@ async def _read_topics(settings: Settings, since: datetime | None, store: Result
                         if topic == settings.topic_confidence:
                             store.add(as_object(parse_json(record.value or b"")))
                         else:
-                            store.add_label(_label(decode_event(record.value, FeedbackEvent), record.time))
+                            _add_feedback(store, decode_event(record.value, FeedbackEvent), record.time)
                     except FormatError as error:
-                        if not bad[topic]:
+                        if not bad:
                             note(f"{topic}-{record.partition}-{record.offset}: {error}")
-                        bad[topic] += 1
+                        bad += 1
         except MissingTopic:
             if topic == settings.topic_confidence:
                 raise
             note(f"Kafka has no topic {topic}, so there is no feedback")
-    for topic, count in bad.items():
-        note(f"warning: {count:,} records of {topic} cannot be read, and are left out")
+        if bad:
+            note(f"warning: {bad:,} records of {topic} cannot be read, and are left out")
 
 
-def _label(feedback: FeedbackEvent, written_at: datetime | None) -> Label:
+def _add_feedback(store: ResultStore, feedback: FeedbackEvent, written_at: datetime | None) -> None:
+    label = Label(feedback.id, Truth(feedback.correct), feedback.sampled)
     time = feedback.timestamp or written_at
-    return Label(feedback.id, Truth(feedback.correct, ()), feedback.sampled, time.timestamp() if time else 0)
+    store.add_label(label, time.timestamp() if time else 0)

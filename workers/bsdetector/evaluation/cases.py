@@ -1,7 +1,7 @@
 """The rows to evaluate, and the form in which their evidence is saved."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,23 +9,24 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from bsdetector.evaluation.journal import Entry, Journal, Keys, is_entry
-from bsdetector.evaluation.labels import Complain, Truth, ambiguous_labels, read_truth
+from bsdetector.evaluation.files import Complain, rows_of, skipping_bad
+from bsdetector.evaluation.journal import Entry, Journal, RowKeys, is_entry
+from bsdetector.evaluation.labels import Truth, ambiguous_labels, read_truth
 from bsdetector.evaluation.sampling import plan_of
-from bsdetector.inputs import FormatError, Row, read_row, read_rows
+from bsdetector.inputs import FormatError, Row, read_row
 from bsdetector.pipeline.context import as_asked
 from bsdetector.pipeline.prompts import PROMPT_VERSION
+from bsdetector.scoring.plan import Plan
 from bsdetector.settings import Settings
 from bsdetector_schemas import Reflection, ResponseEvent, Usage
 
 KIND = "evidence"
 
 
-class Extras(BaseModel):
+class ExtraEvidence(BaseModel):
     """The evidence that a response event has no field for."""
 
     logprobs: list[float] | None = None
-    """Of the response's tokens."""
     plain_samples: list[str] = []
     """Replies to the prompt as it was put, with no chain of thought."""
     candidate_reflections: dict[str, list[Reflection]] = {}
@@ -46,10 +47,10 @@ class Case:
     event: ResponseEvent
     truth: Truth
     asked_model: str | None
-    answered: bool
+    extras: ExtraEvidence
+    answered: bool = True
     """False for a bare question, until the model has answered it."""
-    brings_samples: bool
-    extras: Extras = field(default_factory=Extras)
+    brings_samples: bool = True
     saved: bool = False
     free_alert: bool | None = None
     """Under escalation, the alert that the signals which need no LLM raised by themselves."""
@@ -57,151 +58,110 @@ class Case:
     limits: dict[str, Any] = field(default_factory=dict)
     """The changes to its plan, if those signals settled it: no more replies than the row brings."""
 
+    def plan(self, settings: Settings) -> Plan:
+        """The case's plan, within its limits."""
+        return replace(plan_of(self.event, settings), **self.limits)
+
+    def update(self, **fields: Any) -> None:
+        """Changes fields of its event."""
+        self.event = self.event.model_copy(update=fields)
+
     def entry(self) -> Entry:
-        """A line of the evidence file. It is also a response event, with its labels."""
-        return {
-            **self.event.model_dump(mode="json", exclude_defaults=True),
-            **self.truth.fields(),
-            "key": self.key,
-            "asked_model": self.asked_model,
-            "dataset": self.dataset,
-            "extras": self.extras.model_dump(mode="json", exclude_defaults=True),
-        }
+        """The case's line in the evidence file. It is also a response event, with its labels."""
+        event = self.event.model_dump(mode="json", exclude_defaults=True)
+        extras = self.extras.model_dump(mode="json", exclude_defaults=True)
+        names = {"key": self.key, "asked_model": self.asked_model, "dataset": self.dataset}
+        return event | self.truth.fields() | names | {"extras": extras}
 
-
-def read_cases(
-    paths: Sequence[Path],
-    settings: Settings,
-    labels: Mapping[str, Truth],
-    complain: Complain,
-    *,
-    short_answers: bool,
-) -> list[Case]:
-    """Every row that has a label of its own, or else one in `labels`, which outranks it.
-
-    Each file is one data set; an evidence file keeps those that it has.
-    """
-    cases: list[Case] = []
-    keys = Keys()
-    for path, dataset in zip(paths, dataset_names(paths), strict=True):
-        source = "standard input" if str(path) == "-" else str(path)
-        latest: dict[tuple[str, str | None], Case] = {}
-        for row in read_rows(path, settings.field_map, encoding=settings.encoding):
-            saved = is_entry(row.data, KIND, source)
-            found = (
-                _saved(row, labels) if saved else _fresh(row, dataset, keys, settings, labels, short_answers)
-            )
-            for case in found:
-                if isinstance(case, Case):
-                    latest[case.key, case.asked_model] = case
-                else:
-                    complain(f"{source}, line {row.line}: {case}")
-        cases += _one_model_a_dataset(list(latest.values()))
-    if shared := _shared_ids(cases, labels):
-        complain(ambiguous_labels(sorted(shared)))
-    return [case for case in cases if case.event.id not in shared]
-
-
-def _shared_ids(cases: Sequence[Case], labels: Mapping[str, Truth]) -> set[str]:
-    """The ids of labels that would mark different responses. `gold` may mark any answer to one question."""
-    marked: dict[str, set[str]] = defaultdict(set)
-    for event in (case.event for case in cases if case.event.id in labels):
-        answer = labels[event.id].correct is not None and (event.response, event.tool_calls)
-        marked[event.id].add(repr((event.conversation, answer)))
-    return {id for id, responses in marked.items() if len(responses) > 1}
-
-
-def restore(case: Case, journal: Journal) -> Case:
-    """The case with the evidence that the journal has for it. Its labels stay, so they can be corrected."""
-    entry = journal.find(case.key, case.asked_model)
-    saved = next(_saved(Row(0, entry), {})) if entry else None
-    if not isinstance(saved, Case):
-        return case
-    if case.extras.asked and saved.event.samples[: len(case.event.samples)] != case.event.samples:
-        return case  # It comes from the evidence file of another run.
-    event = saved.event.model_copy(update={"labels": case.event.labels, "context": case.event.context})
-    return replace(
-        case, event=event, extras=saved.extras, asked_model=saved.asked_model, answered=True, saved=True
-    )
-
-
-def _fresh(
-    row: Row, dataset: str, keys: Keys, settings: Settings, labels: Mapping[str, Truth], short_answers: bool
-) -> Iterator[Case | FormatError]:
-    events = read_row(row, settings.field_map).results
-    if row.data.get("response") is None and any(isinstance(event, FormatError) for event in events):
-        events = read_row(replace(row, data=row.data | {"response": ""}), settings.field_map).results
-    for event in events:
-        if isinstance(event, FormatError):
-            yield event
-            continue
-        answered = bool(event.response.strip() or event.tool_calls or event.refused or event.samples)
+    def restore(self, journal: Journal) -> None:
+        """Takes the evidence that the journal has for it. Its labels stay, so that they can be corrected."""
         try:
-            truth = _truth(row, event.id, labels)
-        except FormatError as error:
-            yield error
-            continue
-        if not answered and truth.gold:
-            truth = Truth(None, truth.gold)
-        elif truth.correct is None and not truth.gold:
-            need = "`correct` or `gold`" if answered else "`gold`, since it has no response yet"
-            yield FormatError("invalid_event", f"the row needs {need}")
-            continue
-        elif not answered and row.data.get("response") is None:
-            yield FormatError(
-                "invalid_event", "the row has `correct` and no response; give it one, or `gold`"
-            )
-            continue
-        else:
-            answered = True
+            saved = _saved_case(journal.find(self.key, self.asked_model) or {}, self.truth)
+        except FormatError:
+            return
+        if self.extras.asked and saved.event.samples[: len(self.event.samples)] != self.event.samples:
+            return  # It comes from the evidence file of another run.
+        saved.update(labels=self.event.labels, context=self.event.context)
+        self.event, self.extras, self.asked_model = saved.event, saved.extras, saved.asked_model
+        self.answered = self.saved = True
+
+
+@dataclass
+class CaseReader:
+    """Reads every row that has a label of its own, or else one in `labels`, which outranks it."""
+
+    settings: Settings
+    labels: Mapping[str, Truth]
+    short_answers: bool
+    complain: Complain
+    _keys: RowKeys = field(default_factory=RowKeys)
+
+    def read(self, paths: Sequence[Path]) -> list[Case]:
+        """The cases of all files. Each file is one data set; an evidence file keeps those that it has."""
+        cases: list[Case] = []
+        for path, dataset in zip(paths, dataset_names(paths), strict=True):
+            latest = {(case.key, case.asked_model): case for case in self._cases_in(path, dataset)}.values()
+            # An evidence file can hold the same rows as several models answered them. Those are not pooled.
+            models = Counter(case.key for case in latest)
+            mixed = {case.dataset for case in latest if models[case.key] > 1}
+            for case in latest:
+                case.dataset += f" ({case.asked_model})" if case.dataset in mixed else ""
+            cases += latest
+        if shared := self._shared_ids(cases):
+            self.complain(ambiguous_labels(list(shared)))
+        return [case for case in cases if case.event.id not in shared]
+
+    def _cases_in(self, path: Path, dataset: str) -> Iterator[Case]:
+        field_map = self.settings.field_map
+        for row in rows_of(path, self.settings.encoding, field_map):
+            if is_entry(row.data, KIND, path):
+                with skipping_bad(path, row, self.complain):
+                    yield _saved_case(row.data, self._truth(row, str(row.data.get("id"))))
+                continue
+            events = read_row(row, field_map).results
+            if row.data.get("response") is None and any(isinstance(event, FormatError) for event in events):
+                events = read_row(replace(row, data=row.data | {"response": ""}), field_map).results
+            for event in events:
+                with skipping_bad(path, row, self.complain):
+                    if isinstance(event, FormatError):
+                        raise event
+                    yield self._new_case(event, row, dataset)
+
+    def _new_case(self, event: ResponseEvent, row: Row, dataset: str) -> Case:
+        settings, truth = self.settings, self._truth(row, event.id)
+        is_empty = not (event.response.strip() or event.tool_calls or event.refused or event.samples)
+        if truth.correct is None and not truth.gold:
+            need = "`gold`, since it has no response yet" if is_empty else "`correct` or `gold`"
+            raise FormatError("invalid_event", f"the row needs {need}")
+        if is_empty and not truth.gold and row.data.get("response") is None:
+            raise FormatError("invalid_event", "the row has `correct` and no response; add one, or `gold`")
+        is_question = is_empty and bool(truth.gold)
         # Replies depend on the context only where it has to be added to the conversation.
         adds_context = as_asked(event, plan_of(event, settings)).conversation != event.conversation
         left_out = {"labels", "timestamp"} if adds_context else {"labels", "timestamp", "context"}
         content = event.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
-        yield Case(
-            key=keys.of(content, PROMPT_VERSION, settings.temperature, short_answers),
+        return Case(
+            key=self._keys.of(content, PROMPT_VERSION, settings.temperature, self.short_answers),
             dataset=dataset,
             event=event,
-            truth=truth,
+            truth=Truth(None, truth.gold) if is_question else truth,
             asked_model=settings.model_to_ask(event.model) or event.model or settings.default_model,
-            answered=answered,
+            extras=ExtraEvidence(logprobs=_logprobs(row), short_answers=self.short_answers),
+            answered=not is_question,
             brings_samples=bool(event.samples),
-            extras=Extras(logprobs=_logprobs(row.data.get("logprobs")), short_answers=short_answers),
         )
 
+    def _truth(self, row: Row, response_id: str) -> Truth:
+        own, joined = read_truth(row.data), self.labels.get(response_id)
+        return own._replace(correct=joined.correct, gold=joined.gold or own.gold) if joined else own
 
-def _truth(row: Row, response_id: str, labels: Mapping[str, Truth]) -> Truth:
-    own, joined = read_truth(row.data), labels.get(response_id)
-    return own._replace(correct=joined.correct, gold=joined.gold or own.gold) if joined else own
-
-
-def _saved(row: Row, labels: Mapping[str, Truth]) -> Iterator[Case | FormatError]:
-    data = row.data
-    try:
-        yield Case(
-            key=data["key"],
-            dataset=str(data.get("dataset")),
-            event=ResponseEvent.model_validate(data),
-            truth=_truth(row, str(data.get("id")), labels),
-            asked_model=data.get("asked_model"),
-            answered=True,
-            brings_samples=True,
-            extras=Extras.model_validate(data.get("extras", {})),
-        )
-    except ValidationError:
-        yield FormatError("invalid_event", "the saved evidence is damaged")
-    except FormatError as error:
-        yield error
-
-
-def _logprobs(value: Any) -> list[float] | None:
-    """A list of numbers, or OpenAI's `{"content": [{"logprob": ...}]}`."""
-    tokens = value.get("content") if isinstance(value, dict) else value
-    if not isinstance(tokens, list):
-        return None
-    numbers: list[Any] = [token.get("logprob") if isinstance(token, dict) else token for token in tokens]
-    usable = all(isinstance(number, int | float) and -math.inf < number <= 0 for number in numbers)
-    return numbers if numbers and usable else None
+    def _shared_ids(self, cases: Sequence[Case]) -> set[str]:
+        """The ids of labels that would mark different responses. `gold` may mark any answer to a question."""
+        marked: dict[str, set[str]] = defaultdict(set)
+        for event in (case.event for case in cases if case.event.id in self.labels):
+            answer = self.labels[event.id].correct is not None and (event.response, event.tool_calls)
+            marked[event.id].add(repr((event.conversation, answer)))
+        return {id for id, responses in marked.items() if len(responses) > 1}
 
 
 def dataset_names(paths: Sequence[Path]) -> list[str]:
@@ -210,13 +170,21 @@ def dataset_names(paths: Sequence[Path]) -> list[str]:
     return [stem if stems.count(stem) == 1 else str(path) for stem, path in zip(stems, paths, strict=True)]
 
 
-def _one_model_a_dataset(cases: list[Case]) -> list[Case]:
-    """An evidence file can hold the same rows as several models answered them. Those are not pooled."""
-    models: dict[str, set[str | None]] = defaultdict(set)
-    for case in cases:
-        models[case.key].add(case.asked_model)
-    shared = {case.dataset for case in cases if len(models[case.key]) > 1}
-    return [
-        replace(case, dataset=f"{case.dataset} ({case.asked_model})") if case.dataset in shared else case
-        for case in cases
-    ]
+def _saved_case(entry: Entry, truth: Truth) -> Case:
+    try:
+        event = ResponseEvent.model_validate(entry)
+        extras = ExtraEvidence.model_validate(entry.get("extras", {}))
+    except ValidationError:
+        raise FormatError("invalid_event", "the saved evidence is damaged") from None
+    return Case(entry["key"], str(entry.get("dataset")), event, truth, entry.get("asked_model"), extras)
+
+
+def _logprobs(row: Row) -> list[float] | None:
+    """A row's `logprobs`: a list of numbers, or OpenAI's `{"content": [{"logprob": ...}]}`."""
+    value = row.data.get("logprobs")
+    tokens = value.get("content") if isinstance(value, dict) else value
+    if not isinstance(tokens, list):
+        return None
+    numbers: list[Any] = [token.get("logprob") if isinstance(token, dict) else token for token in tokens]
+    usable = all(isinstance(number, int | float) and -math.inf < number <= 0 for number in numbers)
+    return numbers if numbers and usable else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bsdetector.errors import BsdetectorError
 from bsdetector.evaluation.results import Result, signals_of
 from bsdetector.evaluation.sampling import plan_of
-from bsdetector.evaluation.store import ResultStore
+from bsdetector.evaluation.store import LABELLED, SCORED, ResultStore
 from bsdetector.pipeline.escalation import ESCALATED
 from bsdetector.scoring.calibration import WEIGHTED
 from bsdetector.scoring.fusion import fuse
@@ -58,11 +58,10 @@ def pick_examples(
     such result, or if they cannot share a calibration.
     """
     of_method = f"method = '{method}'" if method else "true"
-    scored = f"{of_method} AND confidence IS NOT NULL"
-    labelled = f"{scored} AND correct IS NOT NULL{' AND sampled' if sampled else ''}"
+    labelled = f"{of_method} AND {SCORED} AND {LABELLED}{' AND sampled' if sampled else ''}"
     if not (total := store.count(of_method)):
         raise BsdetectorError(f"no result is of method {method}")
-    examples = [example_of(result, settings) for result in store.results(f"WHERE {labelled} ORDER BY place")]
+    examples = [example_of(result, settings) for result in store.results(labelled)]
     if not examples:
         raise BsdetectorError(
             "no scored result has a label from a random sample; mark the one that `bsdetector report` lists"
@@ -79,11 +78,15 @@ def pick_examples(
             "some results stopped early, so their scores depend on the old threshold; "
             "score them again without early stopping"
         )
-    if (apps := store.query(f"SELECT count(DISTINCT app) FROM results WHERE {labelled}")[0][0]) > 1:
+    if (apps := store.count(labelled, of="DISTINCT app")) > 1:
         note(f"The labels are of {apps:,} applications; --only labels.{store.app_label}=NAME fits one alone")
-    for warning in _warnings(examples):
-        note(f"warning: {warning}")
-    for warning in store.lopsided_labels(scored, labelled):
+    if any(len(set(each) - {None}) > 1 for each in zip(*(each.models for each in examples), strict=True)):
+        note("warning: the results come from different prompts, checkers or NLI models, and may not compare")
+    sides = Counter("right" if each.correct else "wrong" for each in examples).most_common()
+    for side, count in sides[1:]:
+        if count < _FEW_OF_A_CLASS:
+            note(f"warning: the labels are lopsided: only {count} say {side}, so the probabilities are rough")
+    if warning := store.lopsided_labels(f"{of_method} AND {SCORED}", labelled):
         note(
             f"warning: {warning}. The guarantee holds only for a random sample: "
             "mark the one that `bsdetector report` lists, and add --sampled"
@@ -112,9 +115,7 @@ def _of_one_scale(
 ) -> list[Example]:
     counts = Counter(each.scale for each in examples)
     if len({scale.method for scale in counts}) > 1:
-        raise BsdetectorError(
-            "the results are of both methods, whose scales differ; choose one with --method"
-        )
+        raise BsdetectorError("the results are of both methods, whose scales differ; pick one with --method")
     listed = "; ".join(f"{count:,} of {scale}" for scale, count in counts.most_common())
     allowed = [scale for scale in counts if not signals or set(scale.signals) == set(signals)]
     if not allowed:
@@ -124,22 +125,5 @@ def _of_one_scale(
         note(f"The labelled results differ in their signals or revision: {listed}")
         note(f"A calibration is for one of these. Using {chosen}; --signals and --until choose others")
     if len(counts) > 1 and any(each.escalated for each in examples):
-        note(
-            "warning: under --escalate a new threshold changes which responses are escalated; calibrate again"
-        )
+        note("warning: under --escalate a new threshold changes what is escalated; calibrate again")
     return [each for each in examples if each.scale == chosen]
-
-
-def _warnings(examples: Sequence[Example]) -> list[str]:
-    found = []
-    if any(
-        len(set(filter(None, each))) > 1 for each in zip(*(each.models for each in examples), strict=True)
-    ):
-        found.append(
-            "the results come from different prompts, checkers or NLI models, whose scores may not compare"
-        )
-    wrong = sum(not each.correct for each in examples)
-    if 0 < (fewer := min(wrong, len(examples) - wrong)) < _FEW_OF_A_CLASS:
-        side = "wrong" if fewer == wrong else "right"
-        found.append(f"the labels are lopsided: only {fewer} say {side}, so the probabilities are rough")
-    return found

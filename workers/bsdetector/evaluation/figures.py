@@ -4,36 +4,29 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
 from bsdetector.evaluation import metrics
 from bsdetector.evaluation.claims import ClaimFigures, claim_figures
-from bsdetector.evaluation.metrics import Floats
-from bsdetector.evaluation.outcomes import SIGNAL, Outcome
-from bsdetector.evaluation.results import Result
+from bsdetector.evaluation.metrics import AlertQuality, Booleans, Floats, Interval
+from bsdetector.evaluation.results import SIGNAL, ScoredRow
 from bsdetector.pipeline.escalation import ESCALATED
 from bsdetector.settings import Settings
 from bsdetector_schemas import Method, Usage
 
 COVERAGES = (0.2, 0.4, 0.6, 0.8, 1.0)
 
-
-class Estimate(BaseModel):
-    """A value with its 95% bootstrap interval."""
-
-    value: float
-    low: float
-    high: float
+_Aurocs = dict[tuple[str, str], Floats]
+"""A figure with its resamples, by the detector and the field of `Ranking`."""
 
 
 class Ranking(BaseModel):
-    """Both are null where the answers are all right or all wrong."""
+    """A detector's AUROC, which is null where the answers are all right or all wrong."""
 
-    auroc: Estimate | None = None
-    auroc_over_paper: Estimate | None = None
+    auroc: Interval | None = None
+    auroc_over_paper: Interval | None = None
     """The difference on the same rows and the same resamples."""
 
 
@@ -41,7 +34,7 @@ class DetectorFigures(Ranking):
     """One detector on the rows that have the evidence for it."""
 
     rows: int
-    average_precision: float | None = None
+    average_precision: float | None
     calibration_error: float
     accuracy_at_coverage: dict[str, float]
     alert_precision: float | None = None
@@ -49,7 +42,7 @@ class DetectorFigures(Ranking):
     alert_f1: float | None = None
 
 
-class EarlyStop(BaseModel):
+class EarlyStopFigures(BaseModel):
     """Early stopping, replayed on the samples in their order."""
 
     samples: int
@@ -57,8 +50,8 @@ class EarlyStop(BaseModel):
     alerts_changed: int
 
 
-class Escalation(BaseModel):
-    """Of the rows that the signals which need no LLM scored first."""
+class EscalationFigures(BaseModel):
+    """The rows that the signals which need no LLM scored first."""
 
     rows: int
     escalated: int
@@ -67,15 +60,7 @@ class Escalation(BaseModel):
     mistakes_escalated: int
 
 
-class Alerts(BaseModel):
-    """The alerts on all rows of all data sets. An unscored row counts as not alerted."""
-
-    precision: float | None
-    recall: float | None
-    f1: float | None
-
-
-class BestAnswer(BaseModel):
+class BestAnswerFigures(BaseModel):
     """Accuracy on the rows that have `gold`."""
 
     rows: int
@@ -83,7 +68,7 @@ class BestAnswer(BaseModel):
     response: float
     best_answer: float
     majority_vote: float
-    lift: Estimate
+    lift: Interval
 
 
 class DatasetFigures(BaseModel):
@@ -96,12 +81,11 @@ class DatasetFigures(BaseModel):
     partial: int
     detectors: dict[str, DetectorFigures]
     unavailable: dict[str, str]
-    early_stop: EarlyStop
-    best_answer: BestAnswer | None
+    early_stop: EarlyStopFigures
+    best_answer: BestAnswerFigures | None
     signals: dict[str, DetectorFigures]
-    """Each signal by itself."""
     claims: ClaimFigures | None
-    escalation: Escalation | None
+    escalation: EscalationFigures | None
 
 
 class Figures(BaseModel):
@@ -116,176 +100,132 @@ class Figures(BaseModel):
     usage: dict[str, Usage]
     """What the evidence cost, by purpose, in this run or an earlier one."""
     spent_now: Usage
-    alerts: Alerts
-
-
-class _Resampled(NamedTuple):
-    value: float
-    resamples: Floats
-
-    def estimate(self) -> Estimate:
-        low, high = metrics.interval(self.resamples)
-        return Estimate(value=self.value, low=low, high=high)
-
-
-_Aurocs = dict[str, tuple[_Resampled, _Resampled | None]]
-"""For each detector, its AUROC and its gain over `paper` on the rows that both score."""
+    alerts: AlertQuality
+    """On all rows of all data sets. An unscored row counts as not alerted."""
 
 
 def summarise(
-    outcomes: Sequence[Outcome], detectors: Mapping[str, str | None], settings: Settings, spent_now: Usage
+    rows: Sequence[ScoredRow], detectors: Mapping[str, str | None], settings: Settings, spent_now: Usage
 ) -> Figures:
-    """It needs at least one outcome. The same outcomes always give the same figures."""
-    groups: dict[str, list[Outcome]] = defaultdict(list)
+    """The figures of at least one row. `detectors` gives each one's name, and why it may be unavailable."""
+    datasets: dict[str, list[ScoredRow]] = {row.dataset: [] for row in rows}
     usage: dict[str, Usage] = defaultdict(Usage)
-    for outcome in outcomes:
-        groups[outcome.dataset].append(outcome)
-        for purpose, spent in outcome.usage.items():
-            usage[purpose] += spent
     # An evidence file is in the order in which replies came, and must give the figures of its source.
-    groups = {name: sorted(group, key=lambda each: each.event.id) for name, group in groups.items()}
-    signals = sorted({name for each in outcomes for name in each.scores if name.startswith(SIGNAL)})
-    detectors = {**detectors, **dict.fromkeys(signals)}
-    aurocs = {name: _aurocs(group, list(detectors), _seed(name)) for name, group in groups.items()}
-    versions = {
-        name for each in outcomes for name in (each.event.versions.nli, each.event.versions.checker) if name
-    }
-    methods = {each.event.method for each in outcomes}
-    alerts, correct = np.array([(each.event.alert, each.correct) for each in outcomes]).T
+    for row in sorted(rows, key=lambda row: row.event.id):
+        datasets[row.dataset].append(row)
+        for purpose, spent in row.usage.items():
+            usage[purpose] += spent
+    signals = sorted({name for row in rows for name in row.scores if name.startswith(SIGNAL)})
+    names = {**detectors, **dict.fromkeys(signals)}
+    aurocs = {dataset: _aurocs(own, list(names)) for dataset, own in sorted(datasets.items())}
+    everywhere = set.intersection(*map(set, aurocs.values())) if len(datasets) > 1 else set()
+    mean = {key: np.mean([each[key] for each in aurocs.values()], axis=0) for key in everywhere}
+    models = {name for row in rows for name in (row.event.versions.nli, row.event.versions.checker) if name}
+    methods = {row.event.method for row in rows}
     return Figures(
         method=methods.pop() if len(methods) == 1 else settings.method,
-        nli_model=", ".join(sorted(versions)) or settings.nli_model,
-        datasets={name: _dataset(group, detectors, aurocs[name]) for name, group in groups.items()},
-        mean=_mean([aurocs[name] for name in sorted(aurocs)]) if len(groups) > 1 else {},
+        nli_model=", ".join(sorted(models)) or settings.nli_model,
+        datasets={dataset: _dataset(own, names, aurocs[dataset]) for dataset, own in datasets.items()},
+        mean={name: Ranking(**_intervals(name, mean)) for name in detectors if (name, "auroc") in mean},
         usage=usage,
         spent_now=spent_now,
-        alerts=Alerts(**metrics.alert_quality(alerts, correct)._asdict()),
+        alerts=metrics.alert_quality(np.array([row.event.alert for row in rows]), _correct(rows)),
     )
 
 
-def _seed(name: str) -> int:
-    """Data sets are resampled apart from each other, and each the same in any company."""
-    return zlib.crc32(name.encode(errors="replace"))
+def _aurocs(rows: Sequence[ScoredRow], names: Sequence[str]) -> _Aurocs:
+    # Data sets are resampled apart from each other, and each the same in any company.
+    seed, correct = zlib.crc32(rows[0].dataset.encode(errors="replace")), _correct(rows)
 
-
-def _aurocs(outcomes: Sequence[Outcome], names: Sequence[str], seed: int) -> _Aurocs:
     @cache
-    def measured(name: str, among: tuple[int, ...]) -> _Resampled | None:
-        rows = [outcomes[place] for place in among]
-        scores, correct = _scores(name, rows), np.array([row.correct for row in rows], dtype=bool)
-        if not metrics.has_both(correct):
-            return None
-        return _Resampled(metrics.auroc(scores, correct), metrics.resampled_aurocs(scores, correct, seed))
+    def resampled(name: str, *places: int) -> Floats:
+        scores = np.array([rows[place].scores[name] for place in places])
+        return metrics.resampled_aurocs(scores, correct[list(places)], seed)
 
     found: _Aurocs = {}
-    for name in names:
-        among = tuple(place for place, outcome in enumerate(outcomes) if name in outcome.scores)
-        if _rows_of(name, outcomes) and (own := measured(name, among)):
-            shared = tuple(place for place in among if "paper" in outcomes[place].scores)
-            one, paper = measured(name, shared), measured("paper", shared)
-            gain = one and paper and _Resampled(one.value - paper.value, one.resamples - paper.resamples)
-            found[name] = own, None if name == "paper" else gain
+    for name in (name for name in names if _rows_of(name, rows)):
+        own = [place for place, row in enumerate(rows) if name in row.scores]
+        shared = [place for place in own if "paper" in rows[place].scores]
+        if metrics.has_both(correct[own]):
+            found[name, "auroc"] = resampled(name, *own)
+        if name != "paper" and metrics.has_both(correct[shared]):
+            found[name, "auroc_over_paper"] = resampled(name, *shared) - resampled("paper", *shared)
     return found
 
 
-def _mean(datasets: Sequence[_Aurocs]) -> dict[str, Ranking]:
-    def mean(name: str, which: int) -> Estimate | None:
-        parts = [part for each in datasets if (part := each[name][which])]
-        if len(parts) < len(datasets):
-            return None
-        values, resamples = zip(*parts, strict=True)
-        return _Resampled(float(np.mean(values)), np.mean(resamples, axis=0)).estimate()
-
-    names = [
-        name for name in datasets[0] if all(name in each for each in datasets) and not name.startswith(SIGNAL)
-    ]
-    return {name: Ranking(auroc=mean(name, 0), auroc_over_paper=mean(name, 1)) for name in names}
+def _intervals(name: str, aurocs: _Aurocs) -> dict[str, Interval]:
+    return {field: metrics.bootstrap_interval(each) for (of, field), each in aurocs.items() if of == name}
 
 
-def _dataset(
-    outcomes: Sequence[Outcome], detectors: Mapping[str, str | None], aurocs: _Aurocs
-) -> DatasetFigures:
-    rows = {name: _rows_of(name, outcomes) for name in detectors}
-    stops = [(each.early_stop, each.event) for each in outcomes if each.early_stop]
-    figures = {name: _detector(name, own, aurocs) for name, own in rows.items() if own}
+def _dataset(rows: Sequence[ScoredRow], names: Mapping[str, str | None], aurocs: _Aurocs) -> DatasetFigures:
+    figures = {name: _detector(name, own, aurocs) for name in names if (own := _rows_of(name, rows))}
+    signals = {name.removeprefix(SIGNAL): figures.pop(name) for name in list(figures) if SIGNAL in name}
+    stops = [(row.event, *row.early_stop) for row in rows if row.early_stop]
     return DatasetFigures(
-        rows=len(outcomes),
-        accuracy=float(np.mean([each.correct for each in outcomes])),
-        unscored=Counter(each.event.reason or "" for each in outcomes if not each.scores),
-        partial=sum(each.event.status == "partial" for each in outcomes),
-        detectors={name: each for name, each in figures.items() if not name.startswith(SIGNAL)},
-        signals={
-            name.removeprefix(SIGNAL): each for name, each in figures.items() if name.startswith(SIGNAL)
-        },
-        claims=claim_figures([Result(each.event, each.truth) for each in outcomes]),
-        escalation=_escalation([each for each in outcomes if each.free_alert is not None]),
-        unavailable={name: why for name, why in detectors.items() if why and not rows[name]},
-        early_stop=EarlyStop(
-            samples=sum(len(event.samples) for _, event in stops),
-            samples_used=sum(used for (used, _), _ in stops),
-            alerts_changed=sum(alert != event.alert for (_, alert), event in stops),
+        rows=len(rows),
+        accuracy=_correct(rows).mean(),
+        unscored=Counter(row.event.reason or "" for row in rows if not row.scores),
+        partial=sum(row.event.status == "partial" for row in rows),
+        detectors=figures,
+        signals=signals,
+        unavailable={name: why for name, why in names.items() if why and name not in figures},
+        claims=claim_figures((row.event, row.truth) for row in rows),
+        escalation=_escalation([row for row in rows if row.free_alert is not None]),
+        best_answer=_best_answer([row for row in rows if row.answers_right]),
+        early_stop=EarlyStopFigures(
+            samples=sum(len(event.samples) for event, _, _ in stops),
+            samples_used=sum(used for _, used, _ in stops),
+            alerts_changed=sum(alert != event.alert for event, _, alert in stops),
         ),
-        best_answer=_best_answer([each for each in outcomes if each.answers_right]),
     )
 
 
-def _detector(name: str, rows: Sequence[Outcome], aurocs: _Aurocs) -> DetectorFigures:
-    auroc, gain = aurocs.get(name, (None, None))
-    scores, correct = _scores(name, rows), np.array([row.correct for row in rows])
-    accuracies = metrics.accuracy_at(scores, correct, np.array(COVERAGES))
-    figures = DetectorFigures(
-        auroc=auroc.estimate() if auroc else None,
-        auroc_over_paper=gain.estimate() if gain else None,
+def _detector(name: str, rows: Sequence[ScoredRow], aurocs: _Aurocs) -> DetectorFigures:
+    scores, correct = np.array([row.scores[name] for row in rows]), _correct(rows)
+    accuracies = zip(COVERAGES, metrics.accuracy_at(scores, correct, np.array(COVERAGES)), strict=True)
+    alerts = [row.alerts[name] for row in rows if name in row.alerts]
+    quality = dict(metrics.alert_quality(np.array(alerts), correct)) if alerts else {}
+    return DetectorFigures(
         rows=len(rows),
+        average_precision=metrics.average_precision(scores, correct),
         calibration_error=metrics.calibration_error(scores, correct),
-        accuracy_at_coverage={f"{c:g}": float(a) for c, a in zip(COVERAGES, accuracies, strict=True)},
+        accuracy_at_coverage={f"{coverage:g}": accuracy for coverage, accuracy in accuracies},
+        **_intervals(name, aurocs),
+        **{f"alert_{figure}": value for figure, value in quality.items()},
     )
-    if metrics.has_both(correct):
-        figures.average_precision = metrics.average_precision(scores, correct)
-    if name in rows[0].alerts:
-        alerts = np.array([row.alerts[name] for row in rows])
-        figures.alert_precision, figures.alert_recall, figures.alert_f1 = metrics.alert_quality(
-            alerts, correct
-        )
-    return figures
 
 
-def _escalation(rows: Sequence[Outcome]) -> Escalation | None:
+def _escalation(rows: Sequence[ScoredRow]) -> EscalationFigures | None:
     if not rows:
         return None
-    mistakes = [each for each in rows if each.free_alert == each.correct]
-    return Escalation(
+    mistakes = [row for row in rows if row.free_alert == row.truth.correct]
+    return EscalationFigures(
         rows=len(rows),
-        escalated=sum(ESCALATED in each.event.flags for each in rows),
+        escalated=sum(ESCALATED in row.event.flags for row in rows),
         free_mistakes=len(mistakes),
-        mistakes_escalated=sum(ESCALATED in each.event.flags for each in mistakes),
+        mistakes_escalated=sum(ESCALATED in row.event.flags for row in mistakes),
     )
 
 
-def _best_answer(rows: Sequence[Outcome]) -> BestAnswer | None:
+def _best_answer(rows: Sequence[ScoredRow]) -> BestAnswerFigures | None:
     if not rows:
         return None
-    right = {
-        name: np.array([row.answers_right[name] for row in rows], float) for name in rows[0].answers_right
-    }
-    changes = right["best_answer"] - right["response"]
-    random = np.random.default_rng(0)
-    lifts = np.array([random.choice(changes, len(changes)).mean() for _ in range(metrics.RESAMPLES)])
-    return BestAnswer(
+    right = {name: np.array([row.answers_right[name] for row in rows], int) for name in rows[0].answers_right}
+    changes, random = right["best_answer"] - right["response"], np.random.default_rng(0)
+    lifts = [random.choice(changes, len(changes)).mean() for _ in range(metrics.RESAMPLES)]
+    return BestAnswerFigures(
         rows=len(rows),
         rows_with_candidates=sum(row.has_candidates for row in rows),
-        **{name: float(values.mean()) for name, values in right.items()},
-        lift=_Resampled(float(changes.mean()), lifts).estimate(),
+        lift=metrics.bootstrap_interval(np.array([changes.mean(), *lifts])),
+        **{name: values.mean() for name, values in right.items()},
     )
 
 
-def _rows_of(name: str, outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """Number agreement is a baseline for sets of sums, not for the odd year among other questions."""
-    rows = [each for each in outcomes if name in each.scores]
-    if name == "number_agreement" and 2 * len(rows) < sum(bool(each.scores) for each in outcomes):
-        return []
-    return rows
+def _rows_of(name: str, rows: Sequence[ScoredRow]) -> list[ScoredRow]:
+    """A detector's rows. Number agreement is for sets of sums, not for the odd year among other questions."""
+    own = [row for row in rows if name in row.scores]
+    return [] if name == "number_agreement" and 2 * len(own) < sum(bool(row.scores) for row in rows) else own
 
 
-def _scores(name: str, rows: Sequence[Outcome]) -> Floats:
-    return np.array([row.scores[name] for row in rows])
+def _correct(rows: Sequence[ScoredRow]) -> Booleans:
+    return np.array([row.truth.correct for row in rows], dtype=bool)

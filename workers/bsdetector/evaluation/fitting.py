@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import KFold
 
-from bsdetector.evaluation.metrics import Flags, Floats, brier, calibration_error
+from bsdetector.evaluation.metrics import Booleans, Floats, calibration_error
 
 FEWEST_LABELS = 50
 _FOLDS = 10
@@ -15,7 +16,7 @@ _LABELS_AT_HALF = 300
 """The number of labels at which the logistic curve and the isotonic steps count the same."""
 
 
-class Quality(NamedTuple):
+class CrossValidation(NamedTuple):
     """How good the map's probabilities are on labels that it was not fitted on."""
 
     calibration_error: float
@@ -25,7 +26,7 @@ class Quality(NamedTuple):
     base_rate_brier: float
 
 
-def fit_points(scores: Floats, correct: Flags) -> list[tuple[float, float]]:
+def fit_points(scores: Floats, correct: Booleans) -> list[tuple[float, float]]:
     """The map's points: isotonic regression, smoothed by a logistic curve.
 
     A few hundred labels leave the steps noisy, and the curve's share falls as the labels grow in number.
@@ -41,7 +42,7 @@ def fit_points(scores: Floats, correct: Flags) -> list[tuple[float, float]]:
     return [(round(float(x), 8), round(float(y), 6)) for x, y in zip(centres, chances, strict=True)]
 
 
-def _isotonic_steps(scores: Floats, correct: Flags) -> tuple[Floats, Floats]:
+def _isotonic_steps(scores: Floats, correct: Booleans) -> tuple[Floats, Floats]:
     """The centre and the height of each step.
 
     Each step counts half a right and half a wrong answer more, so that few labels never give 0 or 1.
@@ -54,17 +55,17 @@ def _isotonic_steps(scores: Floats, correct: Flags) -> tuple[Floats, Floats]:
     return np.clip(total / rows, 0, 1), chances
 
 
-def cross_validate(scores: Floats, correct: Flags) -> Quality:
-    """Ten folds, always the same ones."""
+def cross_validate(scores: Floats, correct: Booleans) -> CrossValidation:
+    """The quality of the map over ten folds, which are always the same."""
     chances, base_rates = np.empty(len(scores)), np.empty(len(scores))
     for fitted, held_out in KFold(_FOLDS, shuffle=True, random_state=0).split(scores):
         centres, values = zip(*fit_points(scores[fitted], correct[fitted]), strict=True)
         chances[held_out] = np.interp(scores[held_out], centres, values)
         base_rates[held_out] = correct[fitted].mean()
-    return Quality(
+    return CrossValidation(
         calibration_error=calibration_error(chances, correct),
         raw_calibration_error=calibration_error(scores, correct),
-        brier=brier(chances, correct),
-        raw_brier=brier(scores, correct),
-        base_rate_brier=brier(base_rates, correct),
+        brier=brier_score_loss(correct, chances),
+        raw_brier=brier_score_loss(correct, scores),
+        base_rate_brier=brier_score_loss(correct, base_rates),
     )

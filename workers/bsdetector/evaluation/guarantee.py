@@ -15,7 +15,7 @@ import math
 import numpy as np
 from scipy.stats import binom, norm
 
-from bsdetector.evaluation.metrics import Flags, Floats
+from bsdetector.evaluation.metrics import Booleans, Floats
 from bsdetector.scoring.calibration import Guarantee
 
 _GRID = np.arange(100, -1, -1) / 100
@@ -27,9 +27,9 @@ class ThresholdCounts:
     """For each threshold, how many labelled answers it leaves unflagged, and how many of those are wrong."""
 
     def __init__(
-        self, scores: Floats, correct: Flags, always_flagged: Flags | None = None, share: float = 1
+        self, scores: Floats, correct: Booleans, always_flagged: Booleans | None = None, share: float = 1
     ) -> None:
-        """`always_flagged` marks answers that another rule alerts, whatever their score.
+        """Counts the answers, apart from those that another rule alerts whatever their score.
 
         Where the score was chosen from several, `share` is its part of the chance that a guarantee fails.
         """
@@ -70,10 +70,8 @@ class ThresholdCounts:
 def fewest_labels(max_error: float, confidence_level: float) -> int:
     """The labels needed even if every answer is right and has the highest score."""
     for_the_test = math.log((1 - confidence_level) * _FRESH_SHARES[1.0]) / math.log(1 - max_error)
-    for_the_margin = (
-        max(0, _margin(np.ones(1), np.zeros(1), max_error, confidence_level)[0]) / max_error
-    ) ** 2
-    return math.ceil(max(for_the_test, for_the_margin))
+    margin_of_one = _margin(np.ones(1), np.zeros(1), max_error, confidence_level)[0]
+    return math.ceil(max(for_the_test, (max(0, margin_of_one) / max_error) ** 2))
 
 
 def _margin(kept: Floats, errors: Floats, max_error: float, confidence_level: float) -> Floats:

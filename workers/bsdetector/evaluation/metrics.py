@@ -1,125 +1,120 @@
 """How well scores separate right answers from wrong ones. A higher score always means more likely right."""
 
-from typing import NamedTuple
+import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel
 from scipy.stats import norm, rankdata
-from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+Booleans = NDArray[np.bool_]
 
 RESAMPLES = 2000
-_BINS = 10
+Z_95 = float(norm.ppf(0.975))
 
 
-class Bin(NamedTuple):
-    """The answers whose scores fall in one tenth of the scale."""
+@dataclass
+class Interval:
+    """A value with its 95% interval."""
 
-    score: float
-    accuracy: float
-    rows: int
+    value: float
+    low: float
+    high: float
+
+    def minus(self, other: "Interval") -> "Interval":
+        """The difference of two independent estimates. For Wilson intervals this is Newcombe's method."""
+        gap = self.value - other.value
+        below = math.hypot(self.value - self.low, other.high - other.value)
+        return Interval(gap, gap - below, gap + math.hypot(self.high - self.value, other.value - other.low))
 
 
-class AlertQuality(NamedTuple):
-    """The share of alerts that are about wrong answers, the share of those that alert, and the F1."""
+class AlertQuality(BaseModel):
+    """How well alerts find the wrong answers. A figure is null where it would be a share of nothing."""
 
     precision: float | None
     recall: float | None
     f1: float | None
 
 
-def has_both(correct: Flags) -> bool:
+def alert_quality(alerts: Booleans, correct: Booleans) -> AlertQuality:
+    """The precision, recall and F1 of the alerts."""
+    caught, raised, wrong = (alerts & ~correct).sum(), alerts.sum(), (~correct).sum()
+    return AlertQuality(
+        precision=caught / raised if raised else None,
+        recall=caught / wrong if wrong else None,
+        f1=2 * caught / (raised + wrong) if wrong else None,
+    )
+
+
+def has_both(correct: Booleans) -> bool:
     """Whether there are right and wrong answers, as every measure of ranking needs."""
     return bool(correct.any() and not correct.all())
 
 
-def auroc(scores: Floats, correct: Flags) -> float:
+def auroc(scores: Floats, correct: Booleans) -> float:
     """The chance that a right answer scores above a wrong one, with a tie as half."""
     return float(roc_auc_score(correct, scores))
 
 
-def auroc_with_interval(scores: Floats, correct: Flags) -> tuple[float, float, float]:
-    """The AUROC and its 95% interval by DeLong's method, which is quick for any number of rows."""
+def average_precision(scores: Floats, correct: Booleans) -> float | None:
+    """The average precision of finding the wrong answers, lowest score first, if there are both kinds."""
+    return float(average_precision_score(~correct, -scores)) if has_both(correct) else None
+
+
+def delong_auroc(scores: Floats, correct: Booleans) -> Interval:
+    """The AUROC with DeLong's interval, which is quick for any number of rows."""
     ranks = rankdata(scores)
     beaten = [(ranks[side] - rankdata(scores[side])) / (~side).sum() for side in (correct, ~correct)]
-    if min(map(len, beaten)) < 2:
-        return float(beaten[0].mean()), 0, 1
-    error = norm.ppf(0.975) * sum(each.var(ddof=1) / len(each) for each in beaten) ** 0.5
-    value = float(beaten[0].mean())
-    return value, max(0, value - error), min(1, value + error)
+    variance = sum(each.var(ddof=1) / len(each) if len(each) > 1 else math.inf for each in beaten)
+    value, error = float(beaten[0].mean()), Z_95 * math.sqrt(variance)
+    return Interval(value, max(0, value - error), min(1, value + error))
 
 
-def resampled_aurocs(scores: Floats, correct: Flags, seed: int = 0) -> Floats:
-    """The AUROC of each bootstrap resample of the right answers and of the wrong ones.
+def resampled_aurocs(scores: Floats, correct: Booleans, seed: int = 0) -> Floats:
+    """The AUROC, followed by that of each bootstrap resample of the right answers and of the wrong ones.
 
     The resamples depend only on `correct` and the seed, so those of two detectors are paired.
     """
     random = np.random.default_rng(seed)
     values, ranks = np.unique(scores, return_inverse=True)
-    right, wrong = ranks[correct], ranks[~correct]
-    aurocs = np.empty(RESAMPLES)
-    for index in range(RESAMPLES):
-        drawn_right = right[random.integers(len(right), size=len(right))]
-        drawn_wrong = wrong[random.integers(len(wrong), size=len(wrong))]
-        wrong_at = np.bincount(drawn_wrong, minlength=len(values))
-        beaten = wrong_at.cumsum() - wrong_at / 2
-        aurocs[index] = beaten[drawn_right].sum()
-    return aurocs / (len(right) * len(wrong))
+    sides, aurocs = (ranks[correct], ranks[~correct]), [auroc(scores, correct)]
+    for _ in range(RESAMPLES):
+        right, wrong = (side[random.integers(len(side), size=len(side))] for side in sides)
+        wrong_at = np.bincount(wrong, minlength=len(values))
+        aurocs.append((wrong_at.cumsum() - wrong_at / 2)[right].sum() / (len(right) * len(wrong)))
+    return np.array(aurocs)
 
 
-def interval(resampled: Floats) -> tuple[float, float]:
-    """The central 95% of a bootstrap's results."""
-    low, high = np.quantile(resampled, [0.025, 0.975])
-    return float(low), float(high)
+def bootstrap_interval(values: Floats) -> Interval:
+    """The first of the values, with the central 95% of the rest, which are those of its resamples."""
+    return Interval(float(values[0]), *np.quantile(values[1:], [0.025, 0.975]).tolist())
 
 
-def average_precision(scores: Floats, correct: Flags) -> float:
-    """Of finding the wrong answers, lowest score first. Chance is the share that is wrong."""
-    return float(average_precision_score(~correct, -scores))
+def bin_numbers(scores: Floats, bins: int) -> NDArray[np.int_]:
+    """The bin of each score, among bins of equal width from 0 to 1."""
+    return (scores * bins + 1e-9).astype(np.int_).clip(max=bins - 1)
 
 
-def roc_points(scores: Floats, correct: Flags) -> tuple[Floats, Floats]:
-    """The shares of right and of wrong answers that are flagged, as the threshold rises."""
-    right, wrong, _ = roc_curve(~correct, -scores)
-    return right, wrong
+def reliability(scores: Floats, correct: Booleans) -> tuple[Floats, Floats, NDArray[np.intp]]:
+    """The mean score, the accuracy and the number of answers in each tenth of the scale that has any."""
+    _, bins, sizes = np.unique(bin_numbers(scores, 10), return_inverse=True, return_counts=True)
+    return np.bincount(bins, scores) / sizes, np.bincount(bins, correct) / sizes, sizes
 
 
-def reliability(scores: Floats, correct: Flags) -> list[Bin]:
-    """The bins that are not empty."""
-    places = np.minimum((scores * _BINS + 1e-9).astype(int), _BINS - 1)
-    members = (places == place for place in np.unique(places))
-    return [Bin(float(scores[m].mean()), float(correct[m].mean()), int(m.sum())) for m in members]
-
-
-def calibration_error(scores: Floats, correct: Flags) -> float:
+def calibration_error(scores: Floats, correct: Booleans) -> float:
     """The mean gap between score and accuracy, over ten bins of equal width."""
-    return sum(each.rows * abs(each.score - each.accuracy) for each in reliability(scores, correct)) / len(
-        scores
-    )
+    means, accuracies, sizes = reliability(scores, correct)
+    return float(np.average(abs(means - accuracies), weights=sizes))
 
 
-def brier(scores: Floats, correct: Flags) -> float:
-    """The mean squared error of the scores as probabilities."""
-    return float(np.mean((scores - correct) ** 2))
-
-
-def accuracy_at(scores: Floats, correct: Flags, coverages: Floats) -> Floats:
+def accuracy_at(scores: Floats, correct: Booleans, coverages: Floats) -> Floats:
     """The accuracy of the most confident share of the answers, for each share above 0.
 
     Where a share ends among equal scores, it is the mean over all their orders.
     """
     _, ranks, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
-    kept = np.concatenate([[0], sizes.cumsum()])
-    right = np.concatenate([[0], np.bincount(ranks, weights=correct).cumsum()])
-    wanted = coverages * len(scores)
-    return np.asarray(np.interp(wanted, kept, right) / wanted, dtype=np.float64)
-
-
-def alert_quality(alerts: Flags, correct: Flags) -> AlertQuality:
-    """Each figure is None where it would be a share of nothing."""
-    caught = int((alerts & ~correct).sum())
-    raised, wrong = int(alerts.sum()), int((~correct).sum())
-    f1 = 2 * caught / (raised + wrong) if wrong else None
-    return AlertQuality(caught / raised if raised else None, caught / wrong if wrong else None, f1)
+    kept, right = np.r_[0, sizes.cumsum()], np.r_[0, np.bincount(ranks, correct).cumsum()]
+    return np.asarray(np.interp(coverages * len(scores), kept, right) / (coverages * len(scores)))

@@ -1,21 +1,22 @@
-"""Reading one result, and the labels that are joined to results."""
+"""A result with its label: as it is read from a file or a topic, and as an evaluation measures it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from bsdetector.evaluation.labels import Complain, Truth, read_truth
-from bsdetector.inputs import FormatError, read_rows
+from bsdetector.evaluation.labels import Truth, read_truth
+from bsdetector.inputs import FormatError
 from bsdetector.inputs.events import check_version
-from bsdetector.inputs.files.cells import truth_value
 from bsdetector.inputs.times import read_time
-from bsdetector.settings import Settings
-from bsdetector_schemas import ConfidenceEvent
+from bsdetector_schemas import ConfidenceEvent, Usage
 
-_NO_TIME = datetime.fromtimestamp(0, UTC)
+SIGNAL = "signals."
+"""In `ScoredRow.scores`, the name of a signal begins with this."""
+
 _NUMBERS = ("confidence", "observed_consistency", "self_reflection", "probability", "threshold")
 
 
@@ -26,14 +27,30 @@ class Result(NamedTuple):
     truth: Truth
 
 
-class Label(NamedTuple):
-    """One piece of feedback. Of those for an id, the one with the highest `order` counts."""
+@dataclass
+class ScoredRow:
+    """A labelled result of a data set, with the score that each detector gave its response."""
 
-    id: str
+    dataset: str
+    event: ConfidenceEvent
     truth: Truth
-    sampled: bool
-    """Whether the response was drawn at random for review."""
-    order: float
+    usage: Mapping[str, Usage]
+    scores: dict[str, float] = field(default_factory=dict)
+    """By detector, starting with the event's own method and signals. It is empty for an unscored row."""
+    alerts: dict[str, bool] = field(default_factory=dict)
+    early_stop: tuple[int, bool] | None = None
+    """The samples that early stopping would use, and the alert that it would raise."""
+    free_alert: bool | None = None
+    """Under escalation, the alert that the signals which need no LLM would raise by themselves."""
+    has_candidates: bool = False
+    answers_right: dict[str, bool] = field(default_factory=dict)
+    """Whether the `response`, the `best_answer` and the `majority_vote` give a gold answer."""
+
+    def __post_init__(self) -> None:
+        if self.event.confidence is not None:
+            self.scores = {SIGNAL + name: value for name, value in signals_of(self.event).items()}
+            self.scores[self.event.method] = self.event.confidence
+            self.alerts[self.event.method] = self.event.alert
 
 
 def read_result(record: Mapping[str, Any]) -> Result:
@@ -49,44 +66,11 @@ def read_result(record: Mapping[str, Any]) -> Result:
         fields["timestamp"] = _time(fields["timestamp"])
     fields |= {name: fields[name].replace(",", ".") for name in _NUMBERS if isinstance(fields.get(name), str)}
     try:
-        event = ConfidenceEvent.model_validate(fields)
+        return Result(ConfidenceEvent.model_validate(fields), read_truth(record))
     except ValidationError as error:
         problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"][:1]))
+        place = "".join(map(str, problem["loc"][:1]))
         raise FormatError("invalid_event", f"{place}: {problem['msg']}") from None
-    truth = read_truth(record)
-    return Result(event, truth._replace(correct=truth.of(event.prompt, event.response)))
-
-
-def holds_results(path: Path, settings: Settings) -> bool:
-    """Whether a file begins with a result, and not with a response. A pipe is taken to hold responses."""
-    first = (
-        next(read_rows(path, settings.field_map, encoding=settings.encoding), None)
-        if path.is_file()
-        else None
-    )
-    return first is not None and {"status", "method", "explanation"} <= first.data.keys()
-
-
-def read_labels(paths: Iterable[Path], encoding: str | None, complain: Complain) -> Iterator[Label]:
-    """The rows of the files that have an `id` with `correct` or `gold`. Later rows outrank earlier ones."""
-    for path in paths:
-        yield from _labels_in(path, encoding, complain)
-
-
-def _labels_in(path: Path, encoding: str | None, complain: Complain) -> Iterator[Label]:
-    for row in read_rows(path, encoding=encoding):
-        try:
-            if row.error:
-                raise row.error
-            if row.data.get("id") is None:
-                raise FormatError("invalid_event", "a label needs an id")
-            truth = read_truth(row.data)
-            if truth.correct is not None or truth.gold:
-                sampled = truth_value(str(row.data.get("sampled"))) is True
-                yield Label(str(row.data["id"]), truth, sampled, float("inf"))
-        except FormatError as error:
-            complain(f"{path}, line {row.line}: {error}")
 
 
 def time_of(event: ConfidenceEvent) -> float | None:
@@ -104,7 +88,6 @@ def signals_of(event: ConfidenceEvent) -> dict[str, float]:
 
 
 def _time(value: Any) -> datetime:
-    try:
+    with suppress(FormatError):
         return read_time(value)
-    except FormatError:
-        return _NO_TIME
+    return datetime.fromtimestamp(0, UTC)

@@ -10,10 +10,10 @@ from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy.stats import sem
 from sklearn.model_selection import StratifiedKFold
 
-from bsdetector.evaluation.metrics import Flags, Floats
+from bsdetector.evaluation.metrics import Booleans, Floats, auroc
 from bsdetector.scoring.calibration import weighted
 
 FOLDS = 5
@@ -21,8 +21,8 @@ _STEPS = 5
 _LEAST_GAIN = 0.005
 
 
-class Choice(NamedTuple):
-    """Weights against the method's own fusion. Both AUROCs are means over held-out folds."""
+class WeightSearch(NamedTuple):
+    """The best weights, against the method's own fusion. Both AUROCs are means over held-out folds."""
 
     weights: dict[str, float]
     kept: bool
@@ -36,7 +36,9 @@ class Choice(NamedTuple):
         return 0.5 / self.candidates if self.kept else 0.5
 
 
-def choose_weights(signals: Sequence[Mapping[str, float]], default: Floats, correct: Flags) -> Choice:
+def choose_weights(
+    signals: Sequence[Mapping[str, float]], default: Floats, correct: Booleans
+) -> WeightSearch:
     """The best weights in steps of 0.2, for rows that all have the same signals.
 
     They are kept only if, in cross-validation, choosing them beats the `default` scores by more than one
@@ -47,19 +49,12 @@ def choose_weights(signals: Sequence[Mapping[str, float]], default: Floats, corr
         {name: Counter(drawn)[name] / _STEPS for name in names}
         for drawn in combinations_with_replacement(names, _STEPS)
     ]
-    scores = np.array([[weighted(row, weights) for weights in grid] for row in signals])
+    scores = np.array([[weighted(row, weights) for row in signals] for weights in grid])
     folds = []
-    for fitted, held_out in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(scores, correct):
-        best = _aurocs(scores[fitted], correct[fitted]).argmax()
-        folds.append(_aurocs(np.column_stack([scores[held_out, best], default[held_out]]), correct[held_out]))
+    for fitted, held_out in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(default, correct):
+        best = np.argmax([auroc(each[fitted], correct[fitted]) for each in scores])
+        folds.append([auroc(each[held_out], correct[held_out]) for each in (scores[best], default)])
     own, usual = np.transpose(folds)
-    gain = own - usual
-    kept = gain.mean() > max(_LEAST_GAIN, gain.std(ddof=1) / FOLDS**0.5)
-    best = _aurocs(scores, correct).argmax()
-    return Choice(grid[best], bool(kept), float(own.mean()), float(usual.mean()), len(grid))
-
-
-def _aurocs(scores: Floats, correct: Flags) -> Floats:
-    """The AUROC of each column."""
-    mean_rank = rankdata(scores, axis=0)[correct].mean(axis=0)
-    return np.asarray((mean_rank - (correct.sum() + 1) / 2) / (~correct).sum())
+    kept = np.mean(own - usual) > max(_LEAST_GAIN, sem(own - usual))
+    best = np.argmax([auroc(each, correct) for each in scores])
+    return WeightSearch(grid[best], bool(kept), float(own.mean()), float(usual.mean()), len(grid))

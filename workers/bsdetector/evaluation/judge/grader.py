@@ -6,9 +6,9 @@ from dataclasses import replace
 from pydantic import BaseModel, ValidationError
 
 from bsdetector.evaluation.journal import Journal, digest
-from bsdetector.evaluation.judge.items import Graded, Item
+from bsdetector.evaluation.judge.items import Graded, Submission
 from bsdetector.evaluation.judge.rubric import Rubric
-from bsdetector.evaluation.sampling import Metered, for_every_row, plan_of, sample
+from bsdetector.evaluation.sampling import MeteredLlm, for_every_row, plan_of, sample
 from bsdetector.pipeline.failures import Rejected
 from bsdetector.pipeline.prompts import PROMPT_VERSION
 from bsdetector.pipeline.requests import Requests
@@ -40,26 +40,25 @@ class Grader:
         self._journal = journal
         self.model = settings.model_to_ask(None) or settings.default_model
 
-    def needs_calls(self, item: Item) -> bool:
+    def needs_calls(self, item: Submission) -> bool:
         """Whether the journal lacks any of the replies that the item's plan asks for."""
         saved, plan = self._saved(item), plan_of(self._event(item), self._settings)
         return not saved or saved.asked_samples < plan.samples or saved.asked_reflections < plan.reflections
 
-    async def collect(self, item: Item, llm: Metered) -> None:
+    async def collect(self, item: Submission, llm: MeteredLlm) -> None:
         """Asks for the grade, and then for its samples and reflections. What was paid for is saved."""
         saved = self._saved(item)
         try:
             with suppress(Rejected):  # `llm` has kept it.
-                saved = saved or await self._ask_for_grade(item, llm)
-            if saved:
-                await self._ask_again(item, saved, llm)
+                if saved := saved or await self._ask_for_grade(item, llm):
+                    await self._ask_again(item, saved, llm)
         finally:
             if saved:
                 saved.usage += llm.usage
                 names = {"key": self._key(item), "asked_model": self.model, "id": item.id}
                 self._journal.add(names | saved.model_dump(mode="json"))
 
-    async def graded(self, item: Item) -> Graded:
+    async def graded(self, item: Submission) -> Graded:
         """The grade and its confidence, from the saved replies. Grades compare as labels, with no NLI."""
         saved = self._saved(item)
         grade = self._rubric.given_in(saved.reply) if saved else None
@@ -76,11 +75,10 @@ class Grader:
         signals = signal_values({}, comparisons, evidence.reflections, plan)
         return Graded(item, grade, fuse(signals, plan.beta) if signals else None, saved.reply, grades)
 
-    async def _ask_for_grade(self, item: Item, llm: Metered) -> _Replies | None:
+    async def _ask_for_grade(self, item: Submission, llm: MeteredLlm) -> _Replies | None:
         requests = Requests(self._event(item), "", llm.resolve(None), self._settings)
         request = replace(requests.samples(1), temperature=0.0)
-        choices = await llm.ask(item.key, request)
-        if not choices:
+        if not (choices := await llm.ask(item.key, request)):
             return None
         reply = strip_thinking(choices[0].text)
         if choices[0].cut_off or not self._rubric.given_in(reply):
@@ -88,26 +86,20 @@ class Grader:
                 {"role": "assistant", "content": reply or "..."},
                 {"role": "user", "content": f"Reply with one grade alone: {', '.join(self._rubric.grades)}."},
             ]
-            choices = await llm.ask(
-                item.key, replace(request, messages=request.messages + turns, closing_cue=None)
-            )
-            if not choices:
+            again = replace(request, messages=request.messages + turns, closing_cue=None)
+            if not (choices := await llm.ask(item.key, again)):
                 return None
             reply = f"{reply}\nFinal answer: {strip_thinking(choices[0].text) or 'none given'}"
         return _Replies(reply=reply)
 
-    async def _ask_again(self, item: Item, saved: _Replies, llm: Metered) -> None:
+    async def _ask_again(self, item: Submission, saved: _Replies, llm: MeteredLlm) -> None:
         plan = plan_of(self._event(item), self._settings)
         if grade := self._rubric.given_in(saved.reply):
             # Lower counts than last time must not drop the replies that were saved then.
-            evidence = await sample(
-                self._event(item, grade, saved),
-                self._settings,
-                llm,
-                samples=max(plan.samples, len(saved.samples)),
-                reflections=max(plan.reflections, len(saved.reflections)),
-                best_answer=False,
-            )
+            samples = max(plan.samples, len(saved.samples))
+            reflections = max(plan.reflections, len(saved.reflections))
+            event = self._event(item, grade, saved)
+            evidence = await sample(event, self._settings, llm, samples=samples, reflections=reflections)
             if isinstance(evidence, EvidenceEvent):
                 saved.samples = [each.text for each in evidence.samples]
                 saved.reflections = [each.text or "" for each in evidence.reflections]
@@ -115,7 +107,7 @@ class Grader:
             saved.asked_samples = max(saved.asked_samples, plan.samples)
             saved.asked_reflections = max(saved.asked_reflections, plan.reflections)
 
-    def _event(self, item: Item, grade: str = "", saved: _Replies | None = None) -> ResponseEvent:
+    def _event(self, item: Submission, grade: str = "", saved: _Replies | None = None) -> ResponseEvent:
         # A bare "incorrect" would leave a reflection unsure whether it judges the grade or the submission.
         return ResponseEvent(
             id=item.key,
@@ -127,13 +119,13 @@ class Grader:
             reflections=saved.reflections if saved else [],
         )
 
-    def _prompt(self, item: Item) -> str:
+    def _prompt(self, item: Submission) -> str:
         return self._rubric.prompt(item.prompt, item.response, item.reference)
 
-    def _key(self, item: Item) -> str:
+    def _key(self, item: Submission) -> str:
         return digest(item.key, self._prompt(item), PROMPT_VERSION, self._settings.temperature)
 
-    def _saved(self, item: Item) -> _Replies | None:
+    def _saved(self, item: Submission) -> _Replies | None:
         try:
             return _Replies.model_validate(self._journal.find(self._key(item), self.model))
         except ValidationError:

@@ -1,13 +1,12 @@
 """The rows to grade, and their grades."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from bsdetector.evaluation.journal import Keys
+from bsdetector.evaluation.files import Complain, rows_of, skipping_bad
+from bsdetector.evaluation.journal import RowKeys
 from bsdetector.evaluation.judge.rubric import Rubric
-from bsdetector.evaluation.labels import Complain
-from bsdetector.inputs import FormatError, read_row, read_rows
+from bsdetector.inputs import FormatError, read_row
 from bsdetector.inputs.json_values import as_text
 from bsdetector.pipeline.reading import shown_answer
 from bsdetector.scoring.text.conversation import text_of
@@ -15,8 +14,7 @@ from bsdetector.settings import Settings
 from bsdetector_schemas import ResponseEvent
 
 
-@dataclass(frozen=True)
-class Item:
+class Submission(NamedTuple):
     """A response to grade."""
 
     key: str
@@ -29,11 +27,10 @@ class Item:
     labels: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Graded:
+class Graded(NamedTuple):
     """An item with the judge's grade, and a person's. The judge's is None if it gave none."""
 
-    item: Item
+    item: Submission
     grade: str | None = None
     confidence: float | None = None
     reason: str = ""
@@ -42,30 +39,23 @@ class Graded:
     human_grade: str | None = None
 
     @property
-    def final_grade(self) -> str | None:
-        """A person's, or else the judge's."""
-        return self.human_grade or self.grade
-
-    @property
     def review_order(self) -> tuple[float, str]:
-        """Sorts the least confident first, after those with no confidence at all. The key breaks a tie."""
+        """A key that sorts the least confident first, after those with no confidence at all."""
         return -1 if self.confidence is None else self.confidence, self.item.key
 
 
-def read_items(path: Path, rubric: Rubric, settings: Settings, complain: Complain) -> list[Item]:
+def read_items(path: Path, rubric: Rubric, settings: Settings, complain: Complain) -> list[Submission]:
     """Every row that can be read."""
-    items, keys = [], Keys()
-    for row in read_rows(path, settings.field_map, encoding=settings.encoding):
+    items, keys = [], RowKeys()
+    for row in rows_of(path, settings.encoding, settings.field_map):
         for event in read_row(row, settings.field_map).results:
-            try:
+            with skipping_bad(path, row, complain):
                 if isinstance(event, FormatError):
                     raise event
                 texts = _task(event), shown_answer(event), as_text(row.data.get("reference")) or None
                 own_id = event.id if event.id != row.default_id else None
                 key = keys.of(own_id, *texts, rubric.grades)
-                items.append(Item(key, event.id, *texts, _true_grade(row.data, rubric), event.labels))
-            except FormatError as error:
-                complain(f"{path}, line {row.line}: {error}")
+                items.append(Submission(key, event.id, *texts, _true_grade(row.data, rubric), event.labels))
     return items
 
 

@@ -2,10 +2,12 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from bsdetector.errors import BsdetectorError
+from bsdetector.evaluation.files import encoding_of
 from bsdetector.inputs.files.cells import truth_value
 from bsdetector.pipeline.prompts import ANSWER_CUE, without_control_tokens
 from bsdetector.scoring.replies.answers import final_answer
@@ -96,7 +98,8 @@ class Rubric:
     def _meant(self, mention: re.Match[str]) -> str | None:
         grade = self.named(mention.group())
         before = mention.string[max(0, mention.start() - 40) : mention.start()]
-        if before.lower().endswith("the ") and re.match(r" \w", mention.string[mention.end() :][:2]):
+        after = mention.string[mention.end() : mention.end() + 2]
+        if before.lower().endswith("the ") and after[:1] == " " and after[1:].isalnum():
             return None  # As in "the correct answer is".
         if not _DENIAL.search(before):
             return grade
@@ -124,3 +127,30 @@ TASKS = {
         ("Bad", "Fair", "Good", "Excellent"),
     ),
 }
+
+
+def choose_rubric(
+    task: str | None, text: str | None, grades: str | None, encoding: str | None, *, ordered: bool
+) -> Rubric:
+    """The rubric that `--task`, or `--rubric` with `--grades`, gives. Raises `BsdetectorError`."""
+    if task is not None and task not in TASKS:
+        raise BsdetectorError(f"--task must be {' or '.join(TASKS)}; for another, give --rubric and --grades")
+    if text is None and grades is None:
+        return replace(TASKS[task or "correctness"], ordered=ordered)
+    if text is None or grades is None or task:
+        raise BsdetectorError("give --rubric and --grades together, in place of --task")
+    if text.startswith("@"):
+        text = _read_rubric(Path(text[1:]), encoding)
+    return Rubric(text.strip(), tuple(grade.strip() for grade in grades.split(",")), ordered)
+
+
+def _read_rubric(path: Path, encoding: str | None) -> str:
+    try:
+        return path.read_text(encoding_of(path, encoding) or "utf-8-sig")
+    except OSError as error:
+        why = error.strerror
+    except UnicodeError as error:
+        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        line = before.count(b"\n") + 1
+        why = f"line {line} is not {encoding or 'UTF-8'}; name its encoding with --encoding"
+    raise BsdetectorError(f"cannot read the rubric {path}: {why}")

@@ -1,28 +1,19 @@
 """The fields and claims that fail most, and the claims of one response in their places."""
 
-from typing import NamedTuple
+from typing import Any
 
 from bsdetector.evaluation.store import ResultStore
 from bsdetector_schemas import ConfidenceEvent, ScoredPart
 
 _MOST_LISTED = 15
-MOST_PARTS = 40
-"""Of one response's claims or fields, the report shows this many: the least confident."""
+_MOST_PARTS = 40
 
 
-class Failing(NamedTuple):
-    """A field's path or a claim's text, and in how many of an application's responses it failed."""
+def most_failing(store: ResultStore, kind: str) -> list[tuple[Any, ...]]:
+    """The fields or claims, by `kind`, that most often score under their response's threshold.
 
-    app: str
-    name: str
-    failed: int
-    scored: int
-    example: str
-    """The id of a response in which it failed."""
-
-
-def most_failing(store: ResultStore, kind: str) -> list[Failing]:
-    """For `field` or `claim`. A part fails when its confidence is under its response's threshold."""
+    Each row has the application, the path or text, its failures, its scores, and the id of one failure.
+    """
     # Grouping by a hash keeps a million different claims out of memory.
     sql = f"""
         WITH keyed AS (
@@ -38,12 +29,12 @@ def most_failing(store: ResultStore, kind: str) -> list[Failing]:
         WHERE kind = $kind AND key = hash(CASE kind WHEN 'claim' THEN lower(name) ELSE name END)
         GROUP BY app, key, failures, scored, id, place ORDER BY failures DESC, place, shown
     """
-    return [Failing(*row) for row in store.query(sql, kind=kind)]
+    return store.query(sql, kind=kind)
 
 
 def least_confident_parts(event: ConfidenceEvent) -> list[ScoredPart]:
     """The event's parts, worst first, up to the limit."""
-    return sorted(event.parts, key=lambda part: part.confidence)[:MOST_PARTS]
+    return sorted(event.parts, key=lambda part: part.confidence)[:_MOST_PARTS]
 
 
 def passages(event: ConfidenceEvent) -> list[tuple[str, str, ScoredPart | None]]:

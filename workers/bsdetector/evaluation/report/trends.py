@@ -2,38 +2,23 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from scipy.stats import norm
+from scipy.stats import binomtest
 
 from bsdetector.errors import BsdetectorError
+from bsdetector.evaluation.metrics import Z_95, Interval
 from bsdetector.evaluation.store import ResultStore
 from bsdetector.times import parse_time
 
-MOST_GROUPS = 40
+_MOST_GROUPS = 40
 _MOST_STEPS = 32
 _STEPS = (60, 300, 900, 3600, 3 * 3600, 6 * 3600, 86400, 7 * 86400)
 _SHORTEST_SPAN = 600
 _LAST_TIME = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
-_Z = float(norm.ppf(0.975))
 _TOTALS = """count(*), count(confidence), count_if(alert AND confidence IS NOT NULL), avg(confidence),
     count(correct), count_if(correct), sum(spent), coalesce(stddev_samp(spent), 0)"""
-
-
-class Interval(NamedTuple):
-    """A value with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    def minus(self, other: "Interval") -> "Interval":
-        """The difference of two independent estimates. For Wilson intervals this is Newcombe's method."""
-        gap = self.value - other.value
-        below = math.hypot(self.value - self.low, other.high - other.value)
-        return Interval(gap, gap - below, gap + math.hypot(self.high - self.value, other.value - other.low))
 
 
 class Totals(NamedTuple):
@@ -50,28 +35,27 @@ class Totals(NamedTuple):
 
     @property
     def alert_share(self) -> Interval | None:
-        """Of the scored results."""
+        """The share of the scored results that were alerted."""
         return _share(self.alerts, self.scored)
 
     @property
     def unscored_share(self) -> Interval | None:
-        """Of all results."""
+        """The share of all results that have no score."""
         return _share(self.responses - self.scored, self.responses)
 
     @property
     def right_share(self) -> Interval | None:
-        """Of the labelled results."""
+        """The share of the labelled results that are right."""
         return _share(self.right or 0, self.labelled)
 
     @property
     def spent_on_1000(self) -> Interval:
         """What 1,000 responses cost."""
-        mean, error = self.spent / self.responses, _Z * self.deviation / math.sqrt(self.responses)
+        mean, error = self.spent / self.responses, Z_95 * self.deviation / math.sqrt(self.responses)
         return Interval(1000 * mean, 1000 * max(0, mean - error), 1000 * (mean + error))
 
 
-@dataclass
-class Group:
+class AppTrend(NamedTuple):
     """One application with one model."""
 
     app: str
@@ -83,15 +67,10 @@ class Group:
     """0 is before, and 1 is after."""
 
 
-class Timeline(NamedTuple):
-    """`length` steps of `step` seconds, from the Unix time `start`."""
-
-    start: float
-    step: float
-    length: int
+_Grouped = dict[tuple[str, str], dict[int, Totals]]
 
 
-class Comparison(NamedTuple):
+class Split(NamedTuple):
     """What is compared: a time that splits the results, or a label with two of its values or with none."""
 
     time: float | None = None
@@ -99,7 +78,7 @@ class Comparison(NamedTuple):
     values: tuple[str, ...] = ()
 
     @classmethod
-    def parse(cls, text: str | None) -> "Comparison":
+    def parse(cls, text: str | None) -> "Split":
         """Reads `7d`, `2026-03-01`, `labels.prompt` or `labels.prompt=v1,v2`. Raises `BsdetectorError`."""
         if not text:
             return cls()
@@ -113,34 +92,29 @@ class Comparison(NamedTuple):
 
 
 class Trends:
-    """The largest groups of a store. Raises `BsdetectorError` if one side of `comparison` has no result."""
+    """The largest groups of a store. Raises `BsdetectorError` if one side of `split` has no result."""
 
-    def __init__(self, store: ResultStore, comparison: Comparison) -> None:
+    def __init__(self, store: ResultStore, split: Split) -> None:
         self._store = store
-        self.first, self.last, priced = store.query("SELECT min(time), max(time), count(cost) FROM results")[
-            0
-        ]
-        self.unit = "cost" if priced else "tokens"
-        self.timeline = _timeline(self.first, self.last)
-        self.all_groups = store.query("SELECT count(*) FROM (SELECT DISTINCT app, model FROM results)")[0][0]
+        ((self.first, self.last),) = store.query("SELECT min(time), max(time) FROM results")
+        self.unit = "cost" if store.count(of="cost") else "tokens"
+        self.timeline = line = _timeline(self.first, self.last)
+        self.all_groups = store.count(of="DISTINCT (app, model)")
         store.query(f"""
             CREATE TEMP TABLE largest AS SELECT app, model FROM results
-            GROUP BY ALL ORDER BY count(*) DESC, app, model LIMIT {MOST_GROUPS}
+            GROUP BY ALL ORDER BY count(*) DESC, app, model LIMIT {_MOST_GROUPS}
         """)
-        line = self.timeline
-        steps = (
-            self._totals("floor((time - $start) / $step)", start=line.start, step=line.step) if line else {}
-        )
-        self.sides, sides = self._compare(comparison)
+        steps = self._totals("floor((time - $start) / $step)", start=line[0], step=line[1]) if line else {}
+        self.sides, sides = self._compare(split)
         """The names of the two sides, or None if there is nothing to compare."""
         self.groups = [
-            Group(*key, totals[0], steps.get(key, {}), sides.get(key, {}))
+            AppTrend(*key, totals[0], steps.get(key, {}), sides.get(key, {}))
             for key, totals in sorted(self._totals("0").items())
         ]
 
-    def _totals(self, part: str, **parameters: Any) -> dict[tuple[str, str], dict[int, Totals]]:
+    def _totals(self, part: str, **parameters: Any) -> _Grouped:
         """For each group, the totals by the value of the SQL expression `part`."""
-        found: dict[tuple[str, str], dict[int, Totals]] = defaultdict(dict)
+        found: _Grouped = defaultdict(dict)
         sql = f"""
             SELECT app, model, part, {_TOTALS}
             FROM (SELECT *, ({part})::INTEGER AS part, coalesce({self.unit}, 0) AS spent FROM results)
@@ -150,19 +124,17 @@ class Trends:
             found[app, model][number] = Totals(*totals)
         return found
 
-    def _compare(
-        self, comparison: Comparison
-    ) -> tuple[tuple[str, str] | None, dict[tuple[str, str], dict[int, Totals]]]:
-        if label := comparison.label:
-            values = comparison.values or self._commonest_variants()
+    def _compare(self, split: Split) -> tuple[tuple[str, str] | None, _Grouped]:
+        if label := split.label:
+            values = split.values or self._commonest_variants()
             if len(values) < 2:
                 raise BsdetectorError(f"--compare: the results do not have two values of the label {label}")
             names = f"{label}={values[0]}", f"{label}={values[1]}"
             sides = self._totals("CASE variant WHEN $a THEN 0 WHEN $b THEN 1 END", a=values[0], b=values[1])
-        elif comparison.time is not None or self.timeline:
-            split = (self.first + self.last) / 2 if comparison.time is None else comparison.time
-            names = f"before {date(split)}", "from then on"
-            sides = self._totals("time >= $split", split=split)
+        elif split.time is not None or self.timeline:
+            time = (self.first + self.last) / 2 if split.time is None else split.time
+            names = f"before {date(time)}", "from then on"
+            sides = self._totals("time >= $time", time=time)
         else:
             return None, {}
         for side, name in enumerate(names):
@@ -186,20 +158,18 @@ def date(time: float, style: str = "%Y-%m-%d %H:%M UTC") -> str:
     return datetime.fromtimestamp(min(max(time, 0), _LAST_TIME), UTC).strftime(style)
 
 
-def _timeline(first: float | None, last: float | None) -> Timeline | None:
-    """None where the results have no times, or were all made within minutes."""
+def _timeline(first: float | None, last: float | None) -> tuple[float, float, int] | None:
+    """The start, the seconds of a step, and the number of steps. None unless the results span ten minutes."""
     if first is None or last is None or last - first < _SHORTEST_SPAN:
         return None
     least = (last - first) / (_MOST_STEPS - 1)
     step = next((step for step in _STEPS if step >= least), math.ceil(least / _STEPS[-1]) * _STEPS[-1])
     start = first // step * step
-    return Timeline(start, step, int((last - start) // step) + 1)
+    return start, step, int((last - start) // step) + 1
 
 
 def _share(count: int, total: int) -> Interval | None:
     """The share with its Wilson interval, or None of nothing."""
     if not total:
         return None
-    error = _Z * math.sqrt(count * (1 - count / total) + _Z**2 / 4)
-    low, high = ((count + _Z**2 / 2 + sign * error) / (total + _Z**2) for sign in (-1, 1))
-    return Interval(count / total, max(0, low), min(1, high))
+    return Interval(count / total, *binomtest(count, total).proportion_ci(method="wilson"))
