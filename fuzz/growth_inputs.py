@@ -11,10 +11,9 @@ import io
 import random
 import sys
 import time
-import warnings
 from contextlib import suppress
 
-from bsdetector.inputs import FormatError, parse_record, row_events
+from bsdetector.inputs import FormatError, read_record, read_row
 from bsdetector.inputs.files.rows import stream_rows
 
 SIZE, FACTOR, LIMIT = 16_000, 8, 20
@@ -64,14 +63,14 @@ UNITS = [
 ALPHABET = [bytes([byte]) for byte in b"\"\\{}[],:;\t\n '#a1\xe9"]
 
 
-def read_record(data):
-    parse_record(data, fallback_id="id")
+def read_value(data):
+    read_record(data, fallback_id="id")
 
 
 def read_file(data):
     with suppress(FormatError):
         for row in stream_rows(io.BufferedReader(io.BytesIO(data)), {}):
-            row_events(row)
+            read_row(row)
 
 
 def seconds(read, data):
@@ -92,7 +91,6 @@ def growth(read, frame, unit):
 
 
 def main():
-    warnings.simplefilter("ignore", UnicodeWarning)
     gc.disable()  # its pauses depend on the heap, not on the reader
     generator = random.Random(0)
     cases = STRUCTURES + [(frame, unit) for frame in FRAMES for unit in UNITS]
@@ -100,7 +98,7 @@ def main():
         unit = b"".join(generator.choices(ALPHABET, k=generator.randint(2, 6)))
         cases.append((generator.choice(FRAMES), unit))
     results = [
-        (growth(read, *case), read.__name__, case) for case in cases for read in (read_record, read_file)
+        (growth(read, *case), read.__name__, case) for case in cases for read in (read_value, read_file)
     ]
     results.sort(reverse=True)
     for ratio, name, case in results[:5]:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import get_args
 
-from bsdetector.inputs import FormatError, decode_event, parse_record, read_record, row_events
+from bsdetector.inputs import FormatError, decode_event, read_record, read_row
 from bsdetector.inputs.errors import Cause
 from bsdetector.inputs.files.rows import stream_rows
 from bsdetector_schemas import RetryEvent
@@ -23,7 +23,7 @@ def payload(name):
 
 def parse(record, **options):
     value = record if record is None or isinstance(record, bytes) else json.dumps(record).encode()
-    return parse_record(value, fallback_id="topic-0-7", **options)
+    return read_record(value, fallback_id="topic-0-7", **options).results
 
 
 def skipped(record):
@@ -69,4 +69,4 @@ def check_file(content):
         return
     assert [row.line for row in rows] == sorted(row.line for row in rows)
     for row in rows:
-        check_results(row_events(row))
+        check_results(read_row(row).results)

@@ -35,7 +35,8 @@ def words():
     """The names and type tags that the parsers look for."""
     trees = [ast.parse(path.read_bytes()) for path in Path(inputs.__file__).parent.rglob("*.py")]
     constants = {node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant)}
-    return sorted(word for word in constants if isinstance(word, str) and word.isascii() and " " not in word)
+    texts = (text for text in constants if isinstance(text, str) and text.isascii() and "\n" not in text)
+    return sorted({word for text in texts if not text.endswith(".") for word in text.split()})
 
 
 def seed_records():
@@ -106,7 +107,7 @@ def seed_files():
     table += '1,"é\n""p""",r,[\'g\'],yes,1,x\n2,p,,,,,\n'
     texts = [json.dumps(records), json.dumps(records, indent=1), json.dumps({"data": records})]
     texts += ["\n".join(map(json.dumps, records)), table, table.replace(",", "\t")]
-    return [text.encode() for text in texts] + [table.encode("utf-16"), table.encode("cp1252")]
+    return [text.encode() for text in texts]
 
 
 def mutate_json(value, generator):

@@ -23,7 +23,6 @@ def test_records_of_any_shape(seed):
         check_record(mutate_bytes(value, generator))
 
 
-@pytest.mark.filterwarnings("ignore::UnicodeWarning")
 @pytest.mark.parametrize("seed", range(3))
 def test_files_with_any_damage(seed):
     generator = random.Random(seed)

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from bsdetector.inputs import read_rows, row_events
+from bsdetector.inputs import read_row, read_rows
 from bsdetector_schemas.response import DOCUMENT
 from tests.inputs.helpers import event, payload
 
@@ -106,7 +106,7 @@ def test_a_context_cell(tmp_path, cell, expected):
     with (tmp_path / "in.csv").open("w", newline="") as file:
         csv.writer(file).writerows([["prompt", "response", "context"], ["p", "r", cell]])
     [row] = read_rows(tmp_path / "in.csv")
-    assert row_events(row)[0].context == expected
+    assert read_row(row).results[0].context == expected
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,9 @@ import tracemalloc
 
 import pytest
 
-from bsdetector.inputs import FormatError, json_values, read_rows, row_events
+from bsdetector.inputs import FormatError, json_values, read_row, read_rows
 from bsdetector.inputs.files import json_files, tables, text
 from tests.inputs.helpers import event, payload
-
-pytestmark = pytest.mark.filterwarnings("ignore::UnicodeWarning")
 
 RECORDS = [
     {"id": 1, "prompt": "Who wrote “Dracula”, the novel?", "response": "Bram Stoker", "correct": True},
@@ -50,7 +48,7 @@ def read(tmp_path):
 
 
 def meaning(rows):
-    return [(*row_events(row), row.data.get("correct")) for row in rows]
+    return [(*read_row(row).results, row.data.get("correct")) for row in rows]
 
 
 def outline(rows):
@@ -58,6 +56,8 @@ def outline(rows):
 
 
 CLEAN = [(event(record), record["correct"]) for record in RECORDS]
+ENCODINGS = [("utf-8", None), ("utf-8-sig", None), ("utf-8-sig", "utf-8"), ("utf-16", "utf-16")]
+ENCODINGS += [("utf-16-be", "utf-16-be"), ("cp1252", "windows-1252")]
 LAYOUTS = {
     "lines": lines(),
     "lines with blanks, a comment and commas": "# export\n\n" + lines().replace("}\n", "},\n  \n"),
@@ -67,7 +67,7 @@ LAYOUTS = {
     "array": array(),
     "indented array": array(indent=2),
     "unindented array": array(indent=0),
-    "array with last commas": array(indent=2).replace("e\n", "e,\n").replace("}\n]", "},\n]"),
+    "array with a last comma": array(indent=2).replace("}\n]", "},\n]"),
     "indented objects": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     "array in an object": json.dumps({"total": 3, "data": RECORDS}, indent=2),
     "commas": table(),
@@ -85,12 +85,10 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
-def test_every_way_of_saving_gives_the_clean_result(read, layout, encoding):
-    for end in ("\n", "\r\n", "\r"):
-        assert meaning(read(LAYOUTS[layout].replace("\n", end).encode(encoding))) == CLEAN
+def test_every_way_of_saving_gives_the_clean_result(read, layout):
+    for saved, named in ENCODINGS:
+        for end in ("\n", "\r\n", "\r"):
+            assert meaning(read(LAYOUTS[layout].replace("\n", end).encode(saved), encoding=named)) == CLEAN
 
 
 @pytest.mark.parametrize("size", range(24, 40))
@@ -99,7 +97,7 @@ def test_it_does_not_matter_where_a_long_line_is_cut(read, monkeypatch, size):
     assert meaning(read(array())) == meaning(read(lines())) == CLEAN
 
 
-@pytest.mark.parametrize("content", [table().encode("utf-16"), gzip.compress(array().encode())])
+@pytest.mark.parametrize("content", [table().encode("utf-8-sig"), gzip.compress(array().encode())])
 def test_standard_input(monkeypatch, content):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(content))))
     assert meaning(read_rows("-")) == CLEAN
@@ -110,12 +108,12 @@ def test_standard_input(monkeypatch, content):
 def test_other_formats_in_files(read, name):
     for content in (json.dumps(payload(name)), json.dumps([payload(name)], indent=1)):
         [row] = read(content)
-        assert row_events(row) == [event(payload(name))]
+        assert read_row(row).results == [event(payload(name))]
 
 
 def test_a_row_without_an_id_gets_one_that_is_stable_and_its_own(read):
     def ids(content):
-        return [row_events(row)[0].id for row in read(content)]
+        return [read_row(row).results[0].id for row in read(content)]
 
     record = {"prompt": "p", "response": 1}
     first, second = ids(lines([record, record]))
@@ -149,7 +147,7 @@ def test_one_column_of_questions(read):
 def test_a_field_map_names_columns_and_is_applied_once(read):
     field_map = {"prompt": "User Text", "response": "prompt"}
     [row] = read("Export\nUser Text;prompt\np;r\n", field_map)
-    [result] = row_events(row, field_map)
+    [result] = read_row(row, field_map).results
     assert (result.prompt, result.response) == ("p", "r")
 
 
@@ -165,10 +163,10 @@ def test_quotes_that_are_only_text(read):
 
 
 def test_bad_json_lines_are_reported_and_the_rest_go_on(read):
-    content = b'oops\n{"id": 1}\n{"id": "cut\n[1]\n{"id": "\x81"}\n' + b"[" * 999 + b'\n{"id": 2}\n{"id'
-    assert outline(read(content, encoding="utf-8")) == [
+    content = b'oops\n{"id": 1}\n{"id": "cut\n[1]\n{"id": 3,}\n' + b"[" * 999 + b'\n{"id": 2}\n{"id'
+    assert outline(read(content)) == [
         *[(1, "invalid_json"), (2, "1"), (3, "invalid_json"), (4, "invalid_event")],
-        *[(5, "invalid_utf8"), (6, "too_deep"), (7, "2"), (8, "invalid_json")],
+        *[(5, "invalid_json"), (6, "too_deep"), (7, "2"), (8, "invalid_json")],
     ]
 
 
@@ -188,7 +186,7 @@ def test_bad_items_of_an_array_are_reported_and_the_rest_go_on(read):
 
 
 def test_a_bad_item_of_an_array_on_one_line_loses_no_others(read):
-    content = '[{"id": 1, "n": NaN}, {"id": oops, "messages": [{"a": 1}, {"a": 2}]}, {"id": 2,}]'
+    content = '[{"id": 1, "n": NaN}, {"id": oops, "messages": [{"a": 1}, {"a": 2}]}, {"id": 2},]'
     assert outline(read(content)) == [(1, "1"), (1, "invalid_json"), (1, "2")]
 
 
@@ -200,48 +198,29 @@ def test_bad_table_rows_are_reported_and_the_rest_go_on(read):
     ]
 
 
-@pytest.mark.parametrize(
-    "cell",
-    [
-        "Столица".encode("cp1251"),
-        "首都在哪".encode("gbk"),
-        "café".encode("mac_roman"),
-        "é ".encode() + b"\xe2\x80",
-    ],
-)
-def test_another_encoding_is_never_read_without_a_word(read, cell):
-    content = b"id,prompt\n1," + cell + b"\n2,plain\n"
-    with pytest.warns(UnicodeWarning, match="input is not Unicode, and is read as .* --encoding"):
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("rows_before", [0, 3, 5000])
+@pytest.mark.parametrize("cell", ["שלום".encode("cp1255"), "é ".encode() + b"\xe2\x80"])
+def test_bytes_that_do_not_fit_name_their_line_and_the_flag(read, cell, rows_before, end):
+    content = end.join([b"id,prompt", *["1,café".encode()] * rows_before, b"2," + cell, b"3,plain"])
+    with pytest.raises(FormatError, match=f"input: line {rows_before + 2} is not in UTF-8; .*--encoding"):
         read(content)
-    assert outline(read(content, encoding="utf-8")) == [(2, "invalid_utf8"), (3, "2")]
 
 
-@pytest.mark.parametrize(
-    ("cell", "encoding"),
-    [
-        ("Kto był pierwszym przewodniczącym Solidarności? Lech Wałęsa", "cp1250"),
-        ("Столица Норвегии", "cp1251"),
-        ("挪威的首都在哪里", "gbk"),
-    ],
-)
-def test_other_code_pages_are_detected(read, cell, encoding):
-    assert read(f"id,prompt\n1,{cell}\n".encode(encoding))[0].data["prompt"] == cell
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_text_needs_the_flag(read, encoding):
+    for content in ("id,prompt\n1,p\n", '{"prompt": "p"}\n'):
+        with pytest.raises(FormatError, match=r"line 1 is not in UTF-8; .*--encoding"):
+            read(content.encode(encoding))
 
 
-@pytest.mark.filterwarnings("error")
-def test_a_named_encoding_is_used_with_no_warning(read):
-    assert (
-        read("id,prompt\n1,Wałęsa\n".encode("cp1250"), encoding="windows-1250")[0].data["prompt"] == "Wałęsa"
-    )
-    with pytest.raises(FormatError, match="input is not in utf-16"):
-        read("id,prompt\n", encoding="utf-16")
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.parametrize("offset", [-1, 0, 5000])
-def test_the_first_accent_may_come_late_or_at_the_end_of_a_block(read, encoding, offset):
-    start = "id,prompt\n1," + "a" * (text.PIECE_SIZE - 18 + offset) + "\n2,"
-    assert read(f"{start}café crème\n".encode(encoding))[1].data["prompt"] == "café crème"
+def test_a_named_encoding_must_fit_too(read):
+    content = "id,prompt\n1,Wałęsa\n"
+    assert read(content.encode("cp1250"), encoding="windows-1250")[0].data["prompt"] == "Wałęsa"
+    with pytest.raises(FormatError, match="line 1 is not in utf-16"):
+        read(content, encoding="utf-16")
+    with pytest.raises(FormatError, match="line 2 is not in utf-16"):
+        read(content.encode("utf-16")[:-3], encoding="utf-16")
 
 
 def test_a_pipe_gives_a_row_before_the_next_is_written(monkeypatch):
@@ -254,17 +233,12 @@ def test_a_pipe_gives_a_row_before_the_next_is_written(monkeypatch):
             assert next(rows).data == record
 
 
-@pytest.mark.parametrize("cell", ["„Spaß“", "«\xa0été\xa0»…", "ação", "määräys", "Þórður"])
-def test_western_text_is_read_as_windows_1252(read, cell):
-    assert read(f"id,prompt\n1,{cell}\n".encode("cp1252"))[0].data["prompt"] == cell
-
-
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
         (b"PK\x03\x04rest", "save the sheet as CSV"),
         (b"PAR1rest", "Parquet"),
-        (bytes(range(256)), "no header"),
+        (bytes(range(256)), "--encoding"),
         (b"Who wrote it?,Stoker\n", "no header"),
         (b"prompt,Prompt,response\na,b,c\n", "two columns are named prompt"),
         (gzip.compress(lines().encode())[:-20], "cut short"),
@@ -289,7 +263,7 @@ def test_no_rows(read, content):
 
 @pytest.mark.parametrize("form", [lines, json.dumps, lambda records: table(records=records)])
 def test_a_row_over_the_limit_loses_no_others(read, monkeypatch, form):
-    for module in (text, json_files, json_values, tables):
+    for module in (json_files, json_values, tables):
         monkeypatch.setattr(module, "MAX_RECORD_BYTES", 1000)
     monkeypatch.setattr(text, "PIECE_SIZE", 300)
     rows = read(form([RECORDS[0], RECORDS[1] | {"prompt": "x" * 5000}, RECORDS[2]]))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bsdetector.inputs import FormatError, decode_event
+from bsdetector.inputs import FormatError, decode_event, formats, read_row, read_rows
 from bsdetector.inputs.events import MAX_FIELD_DEPTH
 from bsdetector.inputs.json_values import MAX_RECORD_BYTES
 from bsdetector_schemas import ResponseEvent
@@ -71,7 +71,6 @@ def test_tool_calls_as_the_sdk_gives_them():
     [
         (rb"cut \ud83d", "cut \ufffd"),
         (rb"\ude00 \ud83d\ude00 \\ud83d", "\ufffd 😀 \\ud83d"),
-        (b"\xed\xa0\xbd\xed\xb8\x80", "😀"),
         (b"raw\ttab", "raw\ttab"),
     ],
 )
@@ -139,7 +138,7 @@ def test_whatever_depth_is_taken_can_be_parked():
 
 def test_a_number_that_json_cannot_write_again():
     value = b'{"prompt": "p", "response": "r", "response_format": {"type": "x", "max": 1e999}}'
-    assert str(error(value)) == "response_format: a number is out of range"
+    assert event(value).response_format == {"type": "x", "max": None}
 
 
 def test_a_conversation_may_be_long_but_not_endless():
@@ -189,3 +188,14 @@ def test_an_empty_path_hides_a_field():
 @pytest.mark.parametrize("record", [PLAIN, payload("chat_completions"), payload("otlp_latest_spans")])
 def test_known_formats_still_work_beside_a_map(record):
     assert event(record, field_map=FIELD_MAP) == event(record)
+
+
+def test_a_new_format_is_one_row(monkeypatch, tmp_path):
+    row = formats.Format(
+        lambda record: "qa" in record, lambda record, _: dict(zip(PLAIN, record["qa"], strict=True))
+    )
+    monkeypatch.setattr(formats, "FORMATS", (row, *formats.FORMATS))
+    record = {"qa": list(PLAIN.values())}
+    assert event(record) == event(PLAIN)
+    (tmp_path / "in.json").write_text(json.dumps({"data": [record, record]}))
+    assert [read_row(row).results[0].response for row in read_rows(tmp_path / "in.json")] == ["Oslo"] * 2

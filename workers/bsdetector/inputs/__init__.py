@@ -3,9 +3,9 @@
 from bsdetector.inputs.errors import FormatError
 from bsdetector.inputs.events import decode_event
 from bsdetector.inputs.files.cells import escape_cell, unescape_cell
-from bsdetector.inputs.files.rows import Row, read_row, read_rows, row_events
+from bsdetector.inputs.files.rows import Row, read_row, read_rows
 from bsdetector.inputs.reading import Reading
-from bsdetector.inputs.records import parse_record, read_record, read_traces
+from bsdetector.inputs.records import read_record, read_traces
 
 __all__ = [
     "FormatError",
@@ -13,11 +13,9 @@ __all__ = [
     "Row",
     "decode_event",
     "escape_cell",
-    "parse_record",
     "read_record",
     "read_row",
     "read_rows",
     "read_traces",
-    "row_events",
     "unescape_cell",
 ]

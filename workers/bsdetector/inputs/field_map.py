@@ -3,10 +3,17 @@
 from collections.abc import Mapping
 
 from bsdetector.inputs.json_values import Object, as_object, embedded_json
-from bsdetector.inputs.passages import CONTEXT_NAMES, passages
 from bsdetector.inputs.paths import follow, plain_name
+from bsdetector.inputs.printed import passages
 from bsdetector_schemas import ResponseEvent
 
+FieldMap = Mapping[str, str]
+
+CONTEXT_NAMES = (
+    *("contexts", "retrieved_contexts", "retrieval_context", "retrievalcontext", "retrieved_context"),
+    *("retrieved_documents", "source_documents"),
+)
+"""These names can only mean retrieved text, so they take precedence over `context`."""
 ALIASES = {"question": "prompt", "answer": "response"}
 KNOWN_NAMES = frozenset({*ResponseEvent.model_fields, *ALIASES, *CONTEXT_NAMES, "request", "gold", "correct"})
 
@@ -32,7 +39,7 @@ def normalise_names(record: Object) -> Object:
     return renamed
 
 
-def apply_field_map(record: Object, field_map: Mapping[str, str]) -> Object:
+def apply_field_map(record: Object, field_map: FieldMap) -> Object:
     """The record with the mapped fields laid over it.
 
     A record in which the map finds no prompt and no response keeps its own fields, so formats can be mixed.
@@ -53,7 +60,7 @@ def apply_field_map(record: Object, field_map: Mapping[str, str]) -> Object:
     return mapped
 
 
-def mapped_context(record: Object, field_map: Mapping[str, str]) -> Object:
+def mapped_context(record: Object, field_map: FieldMap) -> Object:
     """`context`, if the map finds or hides it. It takes precedence over any other name for it."""
     path = field_map.get("context")
     if path is None or (path and follow(record, path) is None):
@@ -61,7 +68,7 @@ def mapped_context(record: Object, field_map: Mapping[str, str]) -> Object:
     return {"context": passages(follow(record, path), records=True)}
 
 
-def mapped_labels(record: Object, field_map: Mapping[str, str]) -> Object:
+def mapped_labels(record: Object, field_map: FieldMap) -> Object:
     """The labels that the map's `labels.NAME` entries find."""
     paths = {name.removeprefix(_LABEL): path for name, path in field_map.items() if name.startswith(_LABEL)}
     return {name: value for name, path in paths.items() if (value := follow(record, path)) is not None}

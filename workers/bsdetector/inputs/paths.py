@@ -1,12 +1,13 @@
 """Paths into a record, such as `req.turns[-1].text`."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 from bsdetector.inputs.json_values import Object, as_object, embedded_json
 
-_INDEX = re.compile(r"-?[0-9]{1,9}")
+_BRACKETS = re.compile(r"\[(-?[0-9]+)\]")
 
 
 def plain_name(name: str) -> str:
@@ -15,14 +16,15 @@ def plain_name(name: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def path_steps(path: str) -> tuple[str, ...]:
+def path_steps(path: str) -> Sequence[str]:
     """The steps of `a.b.0.c`, which may also be written `$.a.b[0].c`."""
-    return tuple(re.sub(r"\[(-?[0-9]+)\]", r".\1", path.removeprefix("$.")).split("."))
+    return _BRACKETS.sub(r".\1", path.removeprefix("$.")).split(".")
 
 
-def first_at(value: Any, *paths: str) -> Any:
-    """The value at the first path that has one and is not an empty list or object; None if none has."""
-    return next((found for path in paths if (found := follow(value, path)) not in (None, [], {})), None)
+def first_at(value: Any, paths: str) -> Any:
+    """The first value other than an empty list or object at one of `paths`, which spaces separate."""
+    found = (follow(value, path) for path in paths.split())
+    return next((each for each in found if each not in (None, [], {})), None)
 
 
 def follow(value: Any, path: str) -> Any:
@@ -30,7 +32,7 @@ def follow(value: Any, path: str) -> Any:
     steps = path_steps(path)
     while steps and value is not None:
         value = embedded_json(value)
-        if isinstance(value, list) and _INDEX.fullmatch(steps[0]):
+        if isinstance(value, list) and steps[0].removeprefix("-").isdecimal():
             index = int(steps[0])
             value, steps = value[index] if -len(value) <= index < len(value) else None, steps[1:]
         else:
@@ -38,13 +40,11 @@ def follow(value: Any, path: str) -> Any:
     return value
 
 
-def _member(source: Object, steps: tuple[str, ...]) -> tuple[Any, tuple[str, ...]]:
+def _member(source: Object, steps: Sequence[str]) -> tuple[Any, Sequence[str]]:
     """The member that the first steps name, and the steps left. A name may itself have dots in it."""
-    for length in range(len(steps), 0, -1):
-        if (name := ".".join(steps[:length])) in source:
-            return source[name], steps[length:]
-    names = {plain_name(name): name for name in source}
-    for length in range(len(steps), 0, -1):
-        if (name := plain_name(".".join(steps[:length]))) in names:
-            return source[names[name]], steps[length:]
-    return None, ()
+    for spelling in (str, plain_name):
+        members = source if spelling is str else {spelling(name): value for name, value in source.items()}
+        for length in range(len(steps), 0, -1):
+            if (name := spelling(".".join(steps[:length]))) in members:
+                return members[name], steps[length:]
+    return None, []

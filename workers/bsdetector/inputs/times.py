@@ -13,12 +13,12 @@ from bsdetector.inputs.errors import FormatError
 
 _TIME = TypeAdapter(datetime)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
-_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_DAY_FIRST = re.compile(r"\d\d?\. ?\d\d?\.")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _SPREADSHEET_DAYS = (20_000, 80_000)
 """The years from 1954 to 2119. As Unix times, these would all be on the first day of 1970."""
 _DIGITS_OF_A_DATE = (8, 12, 14)
 _LONGEST = 64
-_ADVICE = "write it as 2026-03-02T08:37:00Z"
 
 
 def read_time(value: Any) -> datetime:
@@ -29,7 +29,7 @@ def read_time(value: Any) -> datetime:
     text = str(value).strip()
     if _NUMBER.fullmatch(text[:_LONGEST]):
         if _SPREADSHEET_DAYS[0] <= (days := float(text[:_LONGEST].replace(",", "."))) < _SPREADSHEET_DAYS[1]:
-            return (_SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86_400))).replace(tzinfo=UTC)
+            return _SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86_400))
         if len(text) in _DIGITS_OF_A_DATE and text.startswith(("19", "20")):
             with suppress(FormatError):
                 return _written(text)
@@ -49,10 +49,18 @@ def time_problem(value: Any) -> str | None:
     return None
 
 
+def first_time(*times: Any) -> Any:
+    """The first time that can be read and is not zero, or else the first that is given."""
+    return min(filter(None, times), key=lambda time: bool(time_problem(time)), default=None)
+
+
+def _unclear(problem: str) -> FormatError:
+    return FormatError("invalid_event", f"timestamp {problem}; write it as 2026-03-02T08:37:00Z")
+
+
 def _written(text: str) -> datetime:
     """It is parsed with two defaults and in two orders, so that whatever the text leaves open shows."""
-    starts_with_year, has_points = bool(re.match(r"\d{4}", text)), bool(re.match(r"\d\d?\. ?\d\d?\.", text))
-    orders = [False] if starts_with_year else [True] if has_points else [False, True]
+    orders = [False] if text[:4].isdecimal() else [True] if _DAY_FIRST.match(text) else [False, True]
     try:
         with warnings.catch_warnings(action="error"):  # Such as a zone's name that it does not know.
             found = [
@@ -62,12 +70,8 @@ def _written(text: str) -> datetime:
         if found[0] != found[1] or len(text) > _LONGEST:
             raise ValueError
     except (ValueError, OverflowError, Warning):
-        raise FormatError(
-            "invalid_event", f"timestamp is not a whole date in a known zone; {_ADVICE}"
-        ) from None
+        raise _unclear("is not a whole date in a known zone") from None
     time, *others = found[0]
     if others:
-        raise FormatError(
-            "invalid_event", f"timestamp is ambiguous: its day or its month may be first; {_ADVICE}"
-        )
+        raise _unclear("is ambiguous: its day or its month may be first")
     return time if time.tzinfo else time.replace(tzinfo=UTC)

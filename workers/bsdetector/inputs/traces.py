@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
-from bsdetector.inputs.errors import FormatError
-from bsdetector.inputs.json_values import Object, as_object, as_text
-from bsdetector.inputs.passages import passages
-from bsdetector.inputs.providers.exports import STEP, Step
-
-Parsed = tuple[int, Object | FormatError]
-"""A record's line or place, and the record or its fault."""
+from bsdetector.inputs.formats.exports import STEP, step_of
+from bsdetector.inputs.json_values import Object, as_text
+from bsdetector.inputs.printed import passages
+from bsdetector.inputs.reading import Parsed
 
 MOST_STEPS = 500
 """How many records of one trace are held together."""
+
+_REQUEST, _RESULT = {"custom_id", "method", "url", "body"}, {"custom_id", "id", "response", "error"}
 
 
 def joined_traces(records: Iterable[Parsed]) -> Iterator[Parsed]:
@@ -21,8 +20,8 @@ def joined_traces(records: Iterable[Parsed]) -> Iterator[Parsed]:
     """
     held: list[tuple[int, Object]] = []
     for place, record in records:
-        trace = _trace(record)
-        if held and (trace != _trace(held[0][1]) or len(held) == MOST_STEPS):
+        trace = step.trace if (step := step_of(record)) else ""
+        if held and (trace != held[0][1][STEP].trace or len(held) == MOST_STEPS):
             yield from _joined(held)
             held = []
         if trace and isinstance(record, dict):
@@ -39,12 +38,12 @@ def joined_batches(records: Iterable[Parsed]) -> Iterator[Parsed]:
     """
     waiting: dict[str, tuple[int, Object]] = {}
     for place, record in records:
-        if not isinstance(record, dict) or not (half := _half(record)):
+        if not (isinstance(record, dict) and _is_half(record)):
             yield place, record
             continue
         name = as_text(record["custom_id"])
         earlier = waiting.pop(name, None)
-        if earlier and _half(earlier[1]) != half:
+        if earlier and ("body" in earlier[1]) != ("body" in record):
             yield place, earlier[1] | record
             continue
         if earlier:
@@ -53,31 +52,18 @@ def joined_batches(records: Iterable[Parsed]) -> Iterator[Parsed]:
     yield from waiting.values()
 
 
-def _half(record: Object) -> str:
-    if "custom_id" in record:
-        if record.keys() <= {"custom_id", "method", "url", "body"}:
-            return "request"
-        if record.keys() <= {"custom_id", "id", "response", "error"}:
-            return "result"
-    return ""
-
-
-def _trace(record: object) -> str:
-    step = as_object(record).get(STEP)
-    return step.trace if isinstance(step, Step) else ""
+def _is_half(record: Object) -> bool:
+    return "custom_id" in record and (record.keys() <= _REQUEST or record.keys() <= _RESULT)
 
 
 def _joined(held: list[tuple[int, Object]]) -> list[tuple[int, Object]]:
-    by_kind: dict[str, list[Object]] = {"llm": [], "root": [], "retriever": [], "other": []}
-    for _, record in held:
-        by_kind[record[STEP].kind].append(record)
-    for call in by_kind["llm"] or by_kind["root"]:
-        start = call[STEP].start if by_kind["llm"] else ""
-        before = [each for each in by_kind["retriever"] if not start or each[STEP].start <= start]
-        if before:
-            call["context"] = passages(
-                [text for each in (call, *before) for text in passages(each.get("context"))]
-            )
-    for root in by_kind["root"] if by_kind["llm"] else ():
+    calls, roots, retrievers = (
+        [each for _, each in held if each[STEP].kind == kind] for kind in ("llm", "root", "retriever")
+    )
+    for call in calls or roots:
+        start = call[STEP].start if calls else ""
+        if before := [each for each in retrievers if not start or each[STEP].start <= start]:
+            call["context"] = passages([passages(each.get("context")) for each in (call, *before)])
+    for root in roots if calls else ():
         root[STEP] = root[STEP]._replace(kind="duplicate")
     return held

@@ -9,7 +9,7 @@ class InputSettings(Group):
     """Files"""
 
     encoding: str | None = None
-    """The encoding of the files that commands read, such as `windows-1250`. Unset, it is detected."""
+    """The encoding of the files that commands read, such as `windows-1250`. Unset, it is UTF-8."""
 
     @field_validator("encoding")
     @classmethod

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from bsdetector.inputs.json_values import Object, as_object, embedded_data
+from bsdetector.inputs.json_values import Object, as_object
+from bsdetector.inputs.printed import embedded_data
 
 # Text that already has apostrophes there gets one more, so that unescaping is exact.
 _FORMULA = re.compile(r"'*+(?:[\t\r]|\s*+[=+\-@＝＋－＠])")
@@ -16,7 +17,7 @@ _LATER_ESCAPE = re.compile(f"{_LATER_CELL}'{_SIGN}")
 _STRUCTURED = frozenset(
     {"messages", "request", "labels", "samples", "reflections", "candidates", "gold", "best_answer"}
     | {"tools", "tool_calls", "tool_choice", "response_format", "flags", "usage", "versions", "bounds"}
-    | {"signals", "parts", "spans", "sentences", "missing_from_log"}
+    | {"signals", "parts", "spans", "sentences", "missing_from_log", "context"}
 )
 _BOOLEAN = frozenset({"correct", "refused", "media_missing", "best_answer", "alert"})
 # A spreadsheet writes these two words in its user's language.
@@ -65,6 +66,4 @@ def row_values(names: list[str], cells: list[str]) -> Object:
 def _value(name: str, text: str) -> Any:
     if name in _BOOLEAN and isinstance(truth := truth_value(text), bool):
         return truth
-    if name == "context":
-        return embedded_data(text) if text.startswith(("[", "{")) else text
     return embedded_data(text) if name in _STRUCTURED else text

@@ -1,30 +1,26 @@
 """The rows of a file, whose format is told by what is in it."""
 
 import io
-import re
 import sys
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from bsdetector.inputs.errors import FormatError
-from bsdetector.inputs.files.json_files import is_comment, json_lines, json_values
-from bsdetector.inputs.files.tables import Header, read_header, table_rows
-from bsdetector.inputs.files.text import PIECE_SIZE, Piece, read_pieces
+from bsdetector.inputs.field_map import FieldMap
+from bsdetector.inputs.files.json_files import json_records
+from bsdetector.inputs.files.tables import Header, possible_headers, table_rows
+from bsdetector.inputs.files.text import Piece, is_filler, read_pieces
+from bsdetector.inputs.formats import format_of, read_outcomes
 from bsdetector.inputs.json_values import Object, as_objects, as_text
-from bsdetector.inputs.providers.exports import STEP
-from bsdetector.inputs.reading import Reading, Results
-from bsdetector.inputs.records import prepare, prepared_outcomes, prepared_records
-from bsdetector.inputs.traces import Parsed
+from bsdetector.inputs.reading import Parsed, Reading
+from bsdetector.inputs.records import prepare, prepared_records
 
 _LINES_ABOVE_HEADER = 100
-_ARRAY_START = re.compile(r"\s*+\[\s*+(?:[{\]]|$)")
-_OBJECT_GOES_ON = re.compile(r'\s*+["}]|[ \t]++[{\[]')
-_WHOLE_NUMBER = re.compile(r"([0-9]++)\.0")
 _CONTENT = ("prompt", "messages", "request", "response", "resourceSpans", "resourceLogs")
 
 
@@ -34,7 +30,7 @@ class Row:
 
     line: int
     """Where it begins, from 1."""
-    data: dict[str, Any]
+    data: Object
     """Its fields, under our names where they have one. Empty if there is an error."""
     error: FormatError | None = None
     number: int = 0
@@ -48,60 +44,47 @@ class Row:
 
 
 def read_rows(
-    path: Path | str, field_map: Mapping[str, str] | None = None, *, encoding: str | None = None
+    path: Path | str, field_map: FieldMap | None = None, *, encoding: str | None = None
 ) -> Iterator[Row]:
     """Streams JSON Lines, a JSON array, CSV or TSV from a file, or from standard input for `-`. Blocks.
 
-    A bad record is a row with an `error`, and the rest go on. A fault of the whole file raises
-    `FormatError`: at once if it is missing, and otherwise when the rows are read. Without `encoding`,
-    it is detected, and a `UnicodeWarning` names a code page that was guessed.
+    The text is in `encoding`, or else UTF-8. A bad record is a row with an `error`, and the rest go on. A
+    fault of the whole file raises `FormatError`: at once if it is missing, and otherwise when it is met.
     """
     if str(path) != "-":
         try:
             Path(path).stat()
         except OSError as error:
             raise _unreadable(path, error) from None
-    return _file_rows(path, field_map or {}, encoding)
+    return _file_rows(str(path), field_map or {}, encoding)
 
 
-def row_events(row: Row, field_map: Mapping[str, str] | None = None) -> Results:
-    """The responses in a row that was read with this map, as `parse_record` gives them. Never raises."""
-    return read_row(row, field_map).results
+def read_row(row: Row, field_map: FieldMap | None = None) -> Reading:
+    """The responses in a row that was read with this map, as `read_record` gives them. Never raises."""
+    return Reading.of([row.error] if row.error else read_outcomes(row.data, row.default_id, field_map or {}))
 
 
-def read_row(row: Row, field_map: Mapping[str, str] | None = None) -> Reading:
-    """Like `row_events`, with a count of what is passed over."""
-    return Reading.of(
-        [row.error] if row.error else prepared_outcomes(row.data, row.default_id, field_map or {})
-    )
-
-
-def stream_rows(
-    stream: io.BufferedReader,
-    field_map: Mapping[str, str],
-    encoding: str | None = None,
-    name: str = "the file",
-) -> Iterator[Row]:
+def stream_rows(stream: io.BufferedReader, field_map: FieldMap, encoding: str | None = None) -> Iterator[Row]:
     """The rows of an open file."""
-    found = _records(read_pieces(stream, encoding, name), field_map)
-    records = chain.from_iterable(_unwrapped(parsed, field_map) for parsed in found)
+    found = _records(read_pieces(stream, encoding or "UTF-8"), field_map)
+    records = ((line, each) for line, record in found for each in _unwrapped(record, field_map))
     for number, (line, record) in enumerate(prepared_records(records, field_map), 1):
         if isinstance(record, FormatError):
             yield Row(line, {}, record, number)
-        else:
-            yield Row(line, _with_whole_id(record), None, number)
+            continue
+        whole, _, fraction = str(record.get("id")).partition(".")
+        if whole.isdecimal() and fraction == "0":  # Spreadsheets and pandas turn the id 7 into 7.0.
+            record["id"] = whole
+        yield Row(line, record, None, number)
 
 
-def _file_rows(path: Path | str, field_map: Mapping[str, str], encoding: str | None) -> Iterator[Row]:
-    piped = str(path) == "-"
-    name = "standard input" if piped else str(path)
+def _file_rows(path: str, field_map: FieldMap, encoding: str | None) -> Iterator[Row]:
+    name = "standard input" if path == "-" else path
     try:
-        with nullcontext(sys.stdin.buffer) if piped else open(path, "rb", buffering=PIECE_SIZE) as stream:
-            yield from stream_rows(cast(io.BufferedReader, stream), field_map, encoding, name)
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
+            yield from stream_rows(cast(io.BufferedReader, stream), field_map, encoding)
     except FormatError as error:
         raise error.within(name) from None
-    except UnicodeError:
-        raise FormatError("invalid_utf8", f"{name} is not in {encoding}; see --encoding") from None
     except (OSError, EOFError, zlib.error) as error:
         raise _unreadable(name, error) from None
 
@@ -111,55 +94,34 @@ def _unreadable(name: Path | str, error: Exception) -> FormatError:
     return FormatError("unreadable_file", f"cannot read {name}: {reason}")
 
 
-def _records(pieces: Iterator[Piece], field_map: Mapping[str, str]) -> Iterator[Parsed]:
-    """Looks ahead no further than it must, so that a pipe's first row does not wait for more."""
+def _records(pieces: Iterator[Piece], field_map: FieldMap) -> Iterator[Parsed]:
+    """The look-ahead stops as soon as it can, so that a pipe's first row does not wait for more."""
     head: list[Piece] = []
     best: Header | None = None
-    for number, line in pieces:
-        if not head and not line.strip():
-            continue
+    for number, line in islice(dropwhile(lambda piece: is_filler(piece[1]), pieces), _LINES_ABOVE_HEADER + 1):
         head.append((number, line))
-        if best is None and _ARRAY_START.match(line):
-            return json_values(chain(head, pieces))
-        if best is None and line.lstrip().startswith("{"):
-            if not line.rstrip().endswith("}"):
-                head += islice(pieces, 1)
-            spread = head[-1][0] > number and (line.strip() == "{" or _OBJECT_GOES_ON.match(head[-1][1]))
-            return (json_values if spread else json_lines)(chain(head, pieces))
-        header = read_header(number, line, field_map)
-        if header and (best is None or header.rank > best.rank):
-            best = header
-        if (best and best.certain) or len(head) > _LINES_ABOVE_HEADER:
+        start = "".join(line[:100].split())
+        if best is None and (start == "[" or start.startswith(("{", "[{", "[]"))):
+            return json_records(chain(head, pieces), head[0][0])
+        headers = filter(None, [best, *possible_headers(number, line, field_map)])
+        best = max(headers, key=lambda header: header.rank, default=None)
+        if best and best.rank >= (True, 2):
             break
     if best:
         return table_rows(chain(head, pieces), best)
-    if len(head) <= _LINES_ABOVE_HEADER and all(is_comment(line) for _, line in head):
-        return iter(())
-    raise FormatError(
-        "unsupported_format",
-        f"line {head[0][0]} is not a JSON object, and no header names a prompt or question column; "
-        "add a header, or name your columns in BSDETECTOR_FIELD_MAP",
-    )
+    has_data = any(not (is_filler(line) or line.startswith(("#", "//"))) for _, line in head)
+    if has_data or len(head) > _LINES_ABOVE_HEADER:
+        problem = f"line {head[0][0]} is not a JSON object, and no header names a prompt or question column"
+        advice = "add a header, or name your columns in BSDETECTOR_FIELD_MAP"
+        raise FormatError("unsupported_format", f"{problem}; {advice}")
+    return iter(())
 
 
-def _unwrapped(parsed: Parsed, field_map: Mapping[str, str]) -> list[Parsed]:
+def _unwrapped(record: Object | FormatError, field_map: FieldMap) -> Sequence[Object | FormatError]:
     """The records in an export such as `{"data": [...]}`; any other record as it is."""
-    line, record = parsed
     if isinstance(record, FormatError) or not record.keys().isdisjoint(_CONTENT):
-        return [parsed]
-    lists = [value for value in record.values() if as_objects(value) and as_objects(value) == value]
-    if not lists or _asks(record, field_map):
-        return [parsed]
-    return [(line, item) for items in lists if _asks(items[0], field_map) for item in items] or [parsed]
-
-
-def _asks(record: Object, field_map: Mapping[str, str]) -> bool:
-    return not prepare(record, field_map).keys().isdisjoint(("prompt", "messages", "request", STEP))
-
-
-def _with_whole_id(record: Object) -> Object:
-    """Spreadsheets and pandas turn the id 7 into 7.0."""
-    row_id = record.get("id")
-    if isinstance(row_id, str | float) and (whole := _WHOLE_NUMBER.fullmatch(str(row_id))):
-        record["id"] = whole[1]
-    return record
+        return [record]
+    lists = [value for value in record.values() if value and as_objects(value) == value]
+    if not lists or format_of(prepare(record, field_map)):
+        return [record]
+    return [item for items in lists if format_of(prepare(items[0], field_map)) for item in items] or [record]

@@ -1,1 +1,1 @@
-"""Reading the logs that other tools write."""
+"""The old place of `bsdetector.inputs.sdk`."""

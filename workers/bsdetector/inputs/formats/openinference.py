@@ -2,21 +2,24 @@
 
 from typing import Any
 
+from bsdetector.inputs.chat.replies import is_reply
 from bsdetector.inputs.errors import FormatError
-from bsdetector.inputs.json_values import Object, as_object, as_text, embedded_json, numbered
-from bsdetector.inputs.providers.calls import call_body, call_fields, is_reply, is_request
+from bsdetector.inputs.formats.calls import call_body, call_fields, is_request
+from bsdetector.inputs.formats.otlp import Span, numbered
+from bsdetector.inputs.json_values import Object, as_object, as_text, embedded_json
 
 KIND = "openinference.span.kind"
 
-_REDACTED = "__REDACTED__"
 
-
-def openinference_fields(attributes: Object, failed: bool) -> Object:
-    """The response event's fields. Raises `FormatError` if the messages are hidden or were not recorded.
+def openinference_fields(span: Span) -> Object | None:
+    """The response event's fields, for an `LLM` span. Raises `FormatError` if its messages are hidden.
 
     The provider's own request and reply are used where the span has them. They hold more than the numbered
     attributes, which an SDK also drops past its limit of 128.
     """
+    attributes = span.attributes
+    if as_text(attributes[KIND]).upper() != "LLM":
+        return None
     request = as_object(embedded_json(attributes.get("input.value")))
     if not (is_request(request) and "model" in request):
         tools = [embedded_json(tool.get("tool.json_schema")) for tool in numbered(attributes, "llm.tools")]
@@ -25,8 +28,8 @@ def openinference_fields(attributes: Object, failed: bool) -> Object:
     reply = call_body(attributes.get("output.value"))
     if not is_reply(reply):
         reply = _answer(attributes)
-    hidden = _REDACTED in as_text([request, reply])
-    if hidden or not any(map(request.get, ("messages", "input", "prompt"))) or (reply is None and not failed):
+    is_whole = any(map(request.get, ("messages", "input", "prompt"))) and (reply is not None or span.failed)
+    if not is_whole or "__REDACTED__" in as_text([request, reply]):
         raise FormatError("missing_context", "the messages were not recorded; unset OPENINFERENCE_HIDE_*")
     return call_fields({"model": attributes.get("llm.model_name")}, parameters | request, reply or "")
 
