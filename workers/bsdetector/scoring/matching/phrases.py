@@ -77,5 +77,4 @@ def _states(answer: Answer, wanted: list[str]) -> bool:
     if len(plain.sentences) != 1 or not _RESERVATIONS.isdisjoint(map(str.lower, plain.words)):
         return False
     new = [key for key in terms(plain.marked.partition(",")[0]) if key not in answer.question.keys]
-    is_number = all(key.startswith("⟦") for key in wanted)
-    return not is_number and wanted in (new, [key for key in new if key in plain.names])
+    return any(map(str.isalpha, wanted)) and wanted in (new, [key for key in new if key in plain.names])

@@ -19,10 +19,13 @@ ASKS_FOR_A_NUMBER = re.compile(
 _LEADS_TO_RESULT = re.compile(r"=|≈|\b(?:so|therefore|thus|hence|equals|answer is)\b", re.IGNORECASE)
 _ASIDE = re.compile(r"\([^()=]{0,80}\)(?! ?[-+*/×=])|(?<=\S) (?:because|since|after|out of)\b.*|, not\b.*")
 _NOT_ONE_VALUE = re.compile(
-    r"\b(?:or|between)\b[^,.;⟦]{0,12}⟦|(?:\bnot|\bnever|n't)\b[^,.;⟦]{0,80}⟦|[√π±⟪]|\^\W⟦|\\[a-z]|\bsqrt"
-    r"|⟧ ?(?:[+*×÷^!]|[-/](?![a-z]))|[-+*/×÷] ?⟦|⟧(?:[xyz]| or)\b|⟧(?:,|;|,? and) [a-z]\w? ?=",
+    r"\b(?:or|between)\b[^,.;⟦]{0,12}⟦|\b(?:not|never)\b[^,.;⟦]{0,80}⟦|n't\b|[√π±⟪]|\^\W⟦|\\[a-z]|\bsqrt"
+    r"|⟧ ?(?:[+*×÷^!]|[-/](?![a-z]))|[-+*/×÷] ?⟦|⟧(?:(?-i:[a-z])(?<![gmslh])| or)\b",
     re.IGNORECASE,
 )
+_SEVERAL_SOLUTIONS = re.compile(r"⟧(?:,|;|,? or|,? and) [a-z]\w? ?=", re.IGNORECASE)
+_RISES = ("increas", "ris", "rose", "gain", "profit", "more", "higher")
+_FALLS = ("decreas", "fall", "fell", "drop", "loss", "lost", "fewer", "less", "lower")
 _FILLERS = frozenset({"exactly", "total", "="})
 
 
@@ -37,11 +40,14 @@ class Number(Kind):
             return None
         if not ((one := _result(first)) and (other := _result(second))):
             return None
+        if (one.is_bound or other.is_bound) and words(_read(first)[1]) != words(_read(second)[1]):
+            return None  # "No more than 5" is not "more than 5".
         found = same_quantity(one, other)
-        is_exact = not any(each.is_rough or each.is_bound or each.period for each in (one, other))
+        is_exact = not any(each.is_rough or each.period for each in (one, other))
         if found is None and question.has_numbers and is_exact and one.unit == other.unit:
             return False  # A calculation has one result, and 5.94 is not 6.
-        return None if found and _each_says_more(first, second) else found
+        is_opposed = _direction(first) * _direction(second) < 0
+        return None if found and (is_opposed or _each_says_more(first, second)) else found
 
 
 class Date(Kind):
@@ -54,11 +60,9 @@ class Date(Kind):
         if not (one and other and (one[1] or other[1])):
             return None
         asking = first.question.asking.lower()
-        asked = {
-            part for part in ("date", "day", "year") if f"what {part}" in asking or f"which {part}" in asking
-        }
+        asked = {noun for word, noun in pairwise(words(asking)) if word in ("what", "which")}
         is_bare = any(all(key in MONTHS or key[0] == "⟦" for key in each.keys) for each in (first, second))
-        if not (asked or asking.startswith("when") or is_bare):
+        if not (asked & {"date", "day", "year"} or asking.startswith("when") or is_bare):
             return None
         if one == other or ("year" in asked and one[0] == other[0] != ""):
             names, other_names = (each.names.intersection(each.new_keys) for each in (first, second))
@@ -82,19 +86,15 @@ def answering_sentence(answer: Answer) -> str | None:
 @remembered
 def _result(answer: Answer) -> Quantity | None:
     """The one quantity that the answering sentence ends on, leaving out those that the question gives."""
-    sentence = answering_sentence(answer) if len(answer.sentences) > 1 else answer.plain
-    if not sentence or (
-        answer.question.has_numbers and "⟦" in mark_numerals(answer.plain.rpartition(sentence)[2])
-    ):
+    sentence = (answering_sentence(answer) if len(answer.sentences) > 1 else None) or answer.plain
+    if answer.question.has_numbers and "⟦" in mark_numerals(answer.plain.rpartition(sentence)[2]):
         return None  # It may be a step of a calculation that goes on.
     marked = mark_numerals(sentence).replace("**", "")
-    # "Daily" and "a week" have no marked number.
-    text = next(
-        (part for part in reversed(_LEADS_TO_RESULT.split(_ASIDE.sub(" ", marked))) if "⟦" in part), marked
-    )
-    if _NOT_ONE_VALUE.search(text) or (marked.count("=") > 1 and _NOT_ONE_VALUE.search(marked)):
-        return None
+    steps = [step for step in _LEADS_TO_RESULT.split(_ASIDE.sub(" ", marked)) if "⟦" in step]
+    text = steps[-1] if steps else marked  # "Daily" and "a week" have no marked number.
     found = read_quantities(text)[0]
+    if _NOT_ONE_VALUE.search(text) or _SEVERAL_SOLUTIONS.search(marked):
+        return None
     new = [each for each in found if f"⟦{each.value}⟧" not in answer.question.keys] or found
     if len({each.value for each in new}) > 1:  # "How many red?" picks the 7 of "7 red and 2 blue".
         counted = terms(answer.question.asking.lower().partition("how many")[2])[:1]
@@ -126,6 +126,12 @@ def _only_the_quantity_counts(first: Answer, second: Answer) -> bool:
 @remembered
 def _read(answer: Answer) -> tuple[list[Quantity], str]:
     return read_quantities(DATE.sub(" ", answer.marked))
+
+
+def _direction(answer: Answer) -> int:
+    """1 for a rise, -1 for a fall, and 0 for both or neither."""
+    rises, falls = (any(key.startswith(way) for key in answer.keys) for way in (_RISES, _FALLS))
+    return rises - falls
 
 
 def _is_worked(answer: Answer) -> bool:

@@ -62,7 +62,7 @@ def read_quantities(marked: str) -> tuple[list[Quantity], str]:
             found[-1] = joined
         else:
             found.append(quantity)
-        rest.append(gap)
+        rest += [gap, item["bound"] or ""]
         position = max(item.end(), item.end("unit") if quantity.unit else 0)
     return found, " ".join([*rest, marked[position:]])
 
