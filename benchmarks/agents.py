@@ -17,10 +17,10 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import usage
 from bsdetector import Settings
 from bsdetector.runners.wiring import open_pipeline
-from bsdetector.scoring.fields.mentions import Support
+from bsdetector.scoring.fields.mentions import Conversation, Support
 from bsdetector.scoring.plan import Plan
-from bsdetector.scoring.signals.base import ParsedResponse
-from bsdetector.scoring.signals.fields import CONFIDENCES, FieldGrounding
+from bsdetector.scoring.response import ParsedResponse
+from bsdetector.scoring.signals.fields import CONFIDENCES, supports
 from bsdetector.scoring.text.conversation import render_tool_calls
 from bsdetector_schemas import ConfidenceEvent, ResponseEvent
 
@@ -64,7 +64,10 @@ def fit(occurs, right):
 def fit_supports(evidence, results, right, groups):
     """Prints the fitted confidences, and the accuracy on each fold of those fitted on the others."""
     plan = Plan.of(Settings())
-    found = [set(FieldGrounding(ParsedResponse(each, plan)).supports.values()) for each in evidence]
+    found = [
+        set(supports(ParsedResponse(each, plan), Conversation(each.passages, each.prompt)).values())
+        for each in evidence
+    ]
     occurs = np.array([[support in each for support in Support] for each in found], float)
     for support, fitted, rows in zip(Support, np.exp(fit(occurs, right)), occurs.sum(0), strict=True):
         print(f"    {support:12} in {rows:3.0f} rows: fitted {fitted:.2f}, in use {CONFIDENCES[support]:.2f}")

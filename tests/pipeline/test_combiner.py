@@ -132,7 +132,7 @@ def test_a_calibration_that_cannot_be_used_stops_the_start(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"comparisons": []}, "no comparison"),
+        ({"comparisons": []}, "0 comparisons"),
         ({"evidence": counting(["7", "8"])}, "1 comparisons for 2 samples"),
         ({"evidence": counting(["7"], candidates=[Candidate(answer="8")])}, "each candidate"),
         ({"evidence": counting(["7"], skipped_samples=10**12)}, "between 0 and"),

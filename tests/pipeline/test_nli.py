@@ -121,7 +121,8 @@ async def test_a_different_number_disputes_the_conclusion():
 )
 async def test_very_long_answers_are_flagged(nli, method, flags):
     response = " ".join(f"Box {number} holds red pens." for number in range(1500))
-    found = await result(nli, "List the stock.", response, [response.replace("red", "blue")], method=method)
+    model = nli if method == "paper" else FixedNli()  # Under `plus` the limit is the signal's own.
+    found = await result(model, "List the stock.", response, [response.replace("red", "blue")], method=method)
     assert found.flags == flags
 
 

@@ -2,12 +2,13 @@
 
 import asyncio
 import math
+from contextlib import aclosing
 
 import pytest
 
 from bsdetector.errors import BsdetectorError
-from bsdetector.pipeline.failures import Down
-from bsdetector.pipeline.nli_outages import GuardedNliStage
+from bsdetector.pipeline.nli import NliStage
+from bsdetector.pipeline.protocols import Down
 from bsdetector.settings import Settings
 from bsdetector_schemas import EvidenceEvent, ScoredEvent
 from nli_onnx import Judgement
@@ -23,12 +24,12 @@ class Model:
     async def predict(self, pairs):
         return [Judgement(self.answer(" ".join(pair)), 0, 0) for pair in pairs]
 
-    async def load(self, plan, task):
+    async def load(self, task, name):
         return self, "v"
 
 
 def guard(load, wait=False):
-    return GuardedNliStage(load, Settings(method="paper"), wait_out_outages=wait)
+    return aclosing(NliStage(load, Settings(method="paper"), wait_out_outages=wait))
 
 
 def evidence(sample="It is shut."):
@@ -48,7 +49,7 @@ async def test_a_model_that_gives_nan_is_down_and_recovers_with_no_traffic():
 
 
 async def test_a_model_that_cannot_be_loaded_is_down_with_its_cause():
-    async def load(plan, task):
+    async def load(task, name):
         raise BsdetectorError("there is no model named typo")
 
     async with guard(load) as stage:

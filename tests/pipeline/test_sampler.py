@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from bsdetector.pipeline.failures import NoEndpoint
+from bsdetector.pipeline.protocols import NoEndpoint
 from bsdetector.pipeline.sampler import is_sampled
 from tests.support.fake_llm import agree, error
 from tests.support.sampling import sample, sampling

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from bsdetector.scoring.early_stop import samples_to_request
 from bsdetector.scoring.plan import Plan
-from bsdetector.scoring.signals.base import ParsedResponse
+from bsdetector.scoring.response import ParsedResponse
 from bsdetector.settings.scoring import ScoringSettings
 from tests.support.scoring import FixedNli, evidence, run_stages
 

@@ -40,7 +40,7 @@ def evidence(prompt, response, samples, verdicts=(), **more):
 
 
 def nli_stage(nli, version, settings):
-    async def models(plan, task):
+    async def models(task, name):
         return nli, version
 
     return NliStage(models, settings)

@@ -1,4 +1,4 @@
-"""One more signal and one more kind, each one class and one row. A test has every process import it."""
+"""One more signal and one more kind, each one definition and one row. A test has every process import it."""
 
 from bsdetector.scoring.matching.base import Kind
 from bsdetector.scoring.matching.kinds import KINDS
@@ -6,11 +6,8 @@ from bsdetector.scoring.signals import SIGNALS
 from bsdetector.scoring.signals.base import Measurement, Signal
 
 
-class Calm(Signal):
-    name = "calm"
-
-    def measure(self, relations):
-        return Measurement(0.25 if "!" in self.parsed.evidence.response else 1)
+def calm(response, judge):
+    return Measurement(0.25 if "!" in response.evidence.response else 1)
 
 
 class Anagram(Kind):
@@ -18,5 +15,5 @@ class Anagram(Kind):
         return sorted(first.text) == sorted(second.text) or None
 
 
-SIGNALS.append(Calm)
+SIGNALS.append(Signal("calm", calm))
 KINDS.insert(0, Anagram())

@@ -11,17 +11,11 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["BsdetectorError", "Scorer", "Settings", "__version__", "ascore", "score"]
 
-_HOMES = {
-    "BsdetectorError": "errors",
-    "Scorer": "api",
-    "Settings": "settings",
-    "ascore": "api",
-    "score": "api",
-}
+_HOMES = {"BsdetectorError": "errors", "Settings": "settings"}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `--help` and producers do not load ONNX Runtime."""
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)

@@ -11,13 +11,13 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TypeVar, TypeVarTuple
 
-from bsdetector.errors import BsdetectorError
-from bsdetector.isolation.process import ProcessEnded, ScoringProcess
+from bsdetector.errors import BsdetectorError, Unscorable
+from bsdetector.isolation.process import ScoringProcess
 from bsdetector.settings.scoring import ScoringSettings
 
 T = TypeVar("T")
@@ -31,12 +31,8 @@ _IDLE_SECONDS = 60
 _START_SECONDS = 60
 
 
-class OverLimit(BsdetectorError):
-    """A call was stopped. Its record is `unscored`, with this reason."""
-
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
+class OverLimit(Unscorable):
+    """A call was stopped, at its limit of time or memory or by a crash."""
 
 
 async def isolated(limits: ScoringSettings, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
@@ -66,6 +62,8 @@ class _Job:
     megabytes: int
     outcome: Future[bytes] = field(default_factory=Future)
     crashed: bool = False
+    first_seen: float | None = None
+    """The CPU seconds of its process when the watch first saw it running."""
 
     def end(self, outcome: bytes | Exception) -> None:
         with suppress(InvalidStateError):  # It was cancelled, or stopped at a limit.
@@ -75,13 +73,6 @@ class _Job:
                 self.outcome.set_result(outcome)
 
 
-@dataclass
-class _Running:
-    job: _Job
-    first_seen: float | None = None
-    """The process's CPU seconds when the watch first saw this job."""
-
-
 class _Pool:
     """A thread feeds each process, and one more watches the calls that are running."""
 
@@ -89,7 +80,7 @@ class _Pool:
         lock = threading.Lock()
         self._has_jobs, self._has_running = threading.Condition(lock), threading.Condition(lock)
         self._jobs: deque[_Job] = deque()
-        self._running: dict[ScoringProcess, _Running] = {}
+        self._running: dict[ScoringProcess, _Job] = {}
         self._feeders = 0
         self._kept = 1
         self._prepare = pickle.dumps((_import_the_rules, ()))
@@ -118,18 +109,15 @@ class _Pool:
         """Starts a process before it takes a job, so that no job waits for a start that another can serve."""
         while True:
             try:
-                process = ScoringProcess()
-                try:
-                    process.call(self._prepare, _START_SECONDS)
+                with closing(ScoringProcess()) as process:
+                    if process.call(self._prepare, _START_SECONDS) is None:
+                        raise OSError(0, "it ended at once")
                     while job := self._take(process):
                         if not self._run(process, job):
                             break
-                finally:
-                    process.close()
-            except (OSError, ProcessEnded) as error:
-                cause = getattr(error, "strerror", None) or "it ended at once"
+            except OSError as error:
                 if job := self._take(None):
-                    job.end(BsdetectorError(f"cannot start a scoring process ({cause})"))
+                    job.end(BsdetectorError(f"cannot start a scoring process ({error.strerror})"))
             if job is None:
                 return
 
@@ -144,20 +132,17 @@ class _Pool:
                     self._feeders -= 1
                     return None
             if process:
-                self._running[process] = _Running(job)
+                self._running[process] = job
                 self._has_running.notify()
             return job
 
     def _run(self, process: ScoringProcess, job: _Job) -> bool:
         """Whether the process can take another job."""
-        try:
-            outcome = process.call(job.call, job.seconds)
-        except ProcessEnded:
-            outcome = None
+        outcome = process.call(job.call, job.seconds)
         with self._has_jobs:
             was_killed = self._running.pop(process, None) is None
             if outcome is None and not (was_killed or job.crashed):  # It may have died while it was idle.
-                job.crashed = True
+                job.crashed, job.first_seen = True, None
                 self._jobs.appendleft(job)
                 self._has_jobs.notify()
                 return False
@@ -173,12 +158,12 @@ class _Pool:
                 if self._jobs and slow == self._feeders:
                     self._grow(self._feeders + 1)
 
-    def _check(self, process: ScoringProcess, running: _Running) -> bool:
+    def _check(self, process: ScoringProcess, job: _Job) -> bool:
         """Kills a call that is over a limit, or is slow and unwanted. Returns whether a slow one goes on."""
-        job, (cpu_seconds, memory) = running.job, process.usage()
-        if running.first_seen is None:
-            running.first_seen = cpu_seconds
-        seconds = cpu_seconds - running.first_seen
+        cpu_seconds, memory = process.usage()
+        if job.first_seen is None:
+            job.first_seen = cpu_seconds
+        seconds = cpu_seconds - job.first_seen
         if seconds > job.seconds:
             limit = f"{job.seconds:g} seconds (BSDETECTOR_RECORD_SECONDS)"
             job.end(OverLimit("time_limit", f"reading it takes more than {limit}"))
@@ -194,7 +179,8 @@ class _Pool:
 
 def _import_the_rules() -> None:
     """A process does this before it takes a call, so that the time counts against no record."""
-    import_module("bsdetector.pipeline.sampler")
+    for stage in ("sampler", "nli"):
+        import_module(f"bsdetector.pipeline.{stage}")
 
 
 def _start_afresh() -> None:

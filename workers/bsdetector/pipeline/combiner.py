@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from bsdetector.errors import InvalidEvent
-from bsdetector.isolation import OverLimit, isolated
+from bsdetector.errors import InvalidEvent, Unscorable
+from bsdetector.isolation import isolated
 from bsdetector.pipeline.escalation import escalated, restored
 from bsdetector.pipeline.privacy import as_published
 from bsdetector.pipeline.thresholds import Thresholds
@@ -15,13 +15,13 @@ from bsdetector.scoring.early_stop import bounds
 from bsdetector.scoring.explanation import explain
 from bsdetector.scoring.fusion import Fusion, alert_reasons, fuse, in_doubt, signal_values
 from bsdetector.scoring.paper import agreement
-from bsdetector.scoring.parts import marked_if_doubted
 from bsdetector.scoring.plan import REVISIONS, Plan
 from bsdetector.scoring.selection import best_answer
 from bsdetector.settings.scoring import ScoringSettings
-from bsdetector_schemas import AlertEvent, ConfidenceEvent, Event, EvidenceEvent, ScoredEvent, Versions
+from bsdetector_schemas import AlertEvent, ConfidenceEvent, Event, ResponseEvent, ScoredEvent, Versions
 
 _UNREAD_FLAGS = frozenset({"claims_unread", "truncated"})
+_MISSING = ("missing_samples", "missing_reflections")
 
 
 class Combiner:
@@ -36,20 +36,19 @@ class Combiner:
 
         Raises `InvalidEvent` if the event contradicts itself.
         """
+        plan = replace(Plan.of(self._settings, event.evidence.plan), method=event.method)
+        deferred, evidence = event.evidence.deferred, event.evidence
         try:
-            return await self._combined(event)
-        except OverLimit as limit:
-            return [await unscored(event.evidence, limit.reason, str(limit), self._settings)]
+            evidence = (await restored(evidence, plan, self._settings)).evidence
+            return await self._combined(event.model_copy(update={"evidence": evidence}), plan, deferred)
+        except Unscorable as error:
+            return [await unscored(evidence, error.reason, str(error), self._settings)]
 
-    async def _combined(self, event: ScoredEvent) -> list[Event]:
-        settings, deferred = self._settings, event.evidence.deferred
-        evidence = await restored(event.evidence, settings)
-        event = event.model_copy(update={"evidence": evidence})
+    async def _combined(self, event: ScoredEvent, plan: Plan, deferred: ResponseEvent | None) -> list[Event]:
+        settings, evidence = self._settings, event.evidence
         _check(event)
-        plan = replace(Plan.of(settings, evidence.plan), method=event.method)
         signals = signal_values(event.signals, event.comparisons, evidence.reflections, plan)
-        threshold = self._thresholds.threshold(evidence, plan.method, signals)
-        calibration, flags = self._thresholds.calibration(evidence, plan.method, signals)
+        threshold, calibration, flags = self._thresholds.of(evidence, plan.method, signals)
         if evidence.skipped_samples:  # The score of fewer samples is on another scale.
             calibration = None
         fused: Fusion = partial(fuse, beta=plan.beta)
@@ -58,15 +57,14 @@ class Combiner:
         if deferred and (not signals or in_doubt(fused(signals), signals, threshold)):
             return [escalated(deferred)]
         if not signals:
-            why = "it states nothing that can be checked"
-            return [await unscored(evidence, "nothing_to_check", why, settings)]
+            raise Unscorable("nothing_to_check", "it states nothing that can be checked")
         is_unread = plan.method == "plus" and not _UNREAD_FLAGS.isdisjoint(event.flags)
         confidence = min(fused(signals), UNREAD if is_unread else 1)
         verdicts = [reflection.value for reflection in evidence.reflections]
         reasons = alert_reasons(confidence, verdicts, threshold, plan.alert_on_reflections)
         if is_unread and not reasons:
-            return [await unscored(evidence, "unread", "a part of it is past a limit on length", settings)]
-        missing = _missing(evidence)
+            raise Unscorable("unread", "a part of it is past a limit on length")
+        missing = next((name for name in _MISSING if getattr(evidence, name)), None)
         event = event.model_copy(update={"flags": sorted({*evidence.flags, *event.flags, *flags})})
         best = None
         if evidence.candidates is not None:
@@ -79,7 +77,10 @@ class Combiner:
             observed_consistency=signals.get("consistency"),
             self_reflection=signals.get("reflection"),
             signals=signals,
-            parts=[marked_if_doubted(part, threshold) for part in event.parts],
+            parts=[
+                part if part.confidence < threshold else part.model_copy(update={"marks": []})
+                for part in event.parts
+            ],
             probability=calibration.probability(confidence) if calibration else None,
             bounds=_bounds(event, verdicts, plan),
             method=plan.method,
@@ -120,8 +121,6 @@ def _alert(result: ConfidenceEvent, reasons: list[str], plan: Plan) -> AlertEven
 
 def _check(event: ScoredEvent) -> None:
     evidence = event.evidence
-    if evidence.samples and not event.comparisons:
-        raise InvalidEvent("the scored event has no comparison")
     if len(event.comparisons) != len(evidence.samples):
         raise InvalidEvent(f"{len(event.comparisons)} comparisons for {len(evidence.samples)} samples")
     sizes = [len(comparisons) for comparisons in event.candidate_comparisons]
@@ -134,9 +133,3 @@ def _check(event: ScoredEvent) -> None:
     counts = (evidence.missing_samples, evidence.missing_reflections, evidence.skipped_samples)
     if not all(0 <= count <= 1000 for count in counts):
         raise InvalidEvent("a count of missing or skipped evidence is not between 0 and 1000")
-
-
-def _missing(evidence: EvidenceEvent) -> str | None:
-    if evidence.missing_samples:
-        return "missing_samples"
-    return "missing_reflections" if evidence.missing_reflections else None

@@ -4,9 +4,9 @@ from typing import Any
 
 from bsdetector.pipeline.prompts import without_control_tokens
 from bsdetector.scoring.plan import Plan
-from bsdetector.scoring.programs.source import sql_in
+from bsdetector.scoring.response import Form, ParsedResponse
 from bsdetector.scoring.text.conversation import Message, text_of
-from bsdetector_schemas import ResponseEvent, Span
+from bsdetector_schemas import EvidenceEvent, ResponseEvent, Span
 from bsdetector_schemas.evidence import SOURCES
 from bsdetector_schemas.passages import without_heading
 from bsdetector_schemas.response import DOCUMENT
@@ -20,20 +20,31 @@ _SHORTEST_PASTED = 30
 _MOST_PASTED = 200
 
 
-def passages_of(event: ResponseEvent, plan: Plan) -> list[Passage]:
-    """What the response should rest on, in the order of the conversation; nothing if it has no source.
+def with_context(event: ResponseEvent, response: ParsedResponse) -> EvidenceEvent:
+    """The response's evidence with what it should rest on, which is nothing if it has no source.
 
     A source is a passage, a document or a tool's result. Beside one, the system prompt and the user's turns
     count too. They count alone where the plan says `prompt`, and for tool calls and SQL, whose names and
     values come from them.
     """
+    evidence, plan = response.evidence, response.plan
     if plan.context == "off":
-        return []
+        return evidence
     # The model's own earlier words are no evidence for a claim, but a user may have agreed to a call.
     passages = [each for each in conversation_of(event) if event.tool_calls or each.role != "assistant"]
-    needs_no_source = plan.context == "prompt" or event.tool_calls
-    has_source = any(each.role in SOURCES for each in passages)
-    return passages if needs_no_source or has_source or sql_in(event.response) else []
+    has_source = plan.context == "prompt" or any(each.role in SOURCES for each in passages)
+    if not (has_source or event.tool_calls or response.form is Form.SQL):
+        return evidence
+    context: list[str | Span] = []
+    roles, room = [], MOST_CHARACTERS
+    for passage, role in passages:
+        if text := passage[: max(room, 0)]:
+            start = evidence.prompt.find(text)  # No text is stored twice.
+            context.append(text if start < 0 else Span(start=start, end=start + len(text)))
+            roles.append(role)
+        room -= len(passage)
+    found = {"context": context, "context_roles": roles, "unread_context": max(-room, 0)}
+    return evidence.model_copy(update=found)
 
 
 def conversation_of(event: ResponseEvent) -> list[Passage]:
@@ -55,26 +66,10 @@ def conversation_of(event: ResponseEvent) -> list[Passage]:
             found.append(Passage(text_of(turn), "assistant"))
             calls |= _calls(turn)
         else:
-            own = _without(given, text_of(_without_documents(turn)))
+            rest = [part for part in _parts(turn) if not _is_document(part)]
+            own = _without(given, text_of({"content": rest} if _parts(turn) else turn))
             found.append(Passage(own, "user" if turn["role"] == "user" else "system"))
     return [each for each in found if each.text.strip()]
-
-
-def stored(passages: list[Passage], prompt: str) -> tuple[list[str | Span], list[str], int]:
-    """The passages and their roles as an event holds them, and the characters that the limit leaves unread.
-
-    A passage that stands in the prompt becomes its place there, so that no text is stored twice.
-    """
-    kept: list[str | Span] = []
-    roles = []
-    room = MOST_CHARACTERS
-    for passage, role in passages:
-        if text := passage[: max(room, 0)]:
-            start = prompt.find(text)
-            kept.append(text if start < 0 else Span(start=start, end=start + len(text)))
-            roles.append(role)
-        room -= len(passage)
-    return kept, roles, max(-room, 0)
 
 
 def as_asked(event: ResponseEvent, plan: Plan) -> ResponseEvent:
@@ -130,10 +125,6 @@ def _calls(turn: Message) -> dict[str, str]:
         for call in (calls if isinstance(calls, list) else [])
         if isinstance(call, dict) and isinstance(function := call.get("function"), dict)
     }
-
-
-def _without_documents(turn: Message) -> Message:
-    return {"content": [part for part in _parts(turn) if not _is_document(part)]} if _parts(turn) else turn
 
 
 def _documents(turn: Message) -> list[str]:

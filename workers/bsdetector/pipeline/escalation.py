@@ -7,8 +7,9 @@ combiner finds it in doubt, it sends the response back to the sampler, through t
 from datetime import UTC, datetime
 
 from bsdetector.isolation import isolated
-from bsdetector.pipeline.reading import read_evidence
+from bsdetector.pipeline.reading import read_response
 from bsdetector.scoring.plan import Plan
+from bsdetector.scoring.response import ParsedResponse
 from bsdetector.settings.scoring import ScoringSettings
 from bsdetector_schemas import EvidenceEvent, PlanOverrides, ResponseEvent, RetryEvent
 
@@ -33,11 +34,11 @@ def deferred(response: ResponseEvent, evidence: EvidenceEvent, plan: Plan) -> Ev
     )
 
 
-async def restored(evidence: EvidenceEvent, settings: ScoringSettings) -> EvidenceEvent:
-    """The evidence with its texts, whether or not it was deferred. Raises `OverLimit`."""
+async def restored(evidence: EvidenceEvent, plan: Plan, settings: ScoringSettings) -> ParsedResponse:
+    """The response with the texts of its evidence, whether or not it was deferred. Raises `OverLimit`."""
     if evidence.deferred is None:
-        return evidence
-    return await isolated(settings, read_evidence, evidence.deferred, Plan.of(settings, evidence.plan))
+        return ParsedResponse(evidence, plan)
+    return await isolated(settings, read_response, evidence.deferred, plan)
 
 
 def escalated(response: ResponseEvent) -> RetryEvent:

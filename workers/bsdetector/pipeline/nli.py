@@ -1,92 +1,130 @@
 """The NLI stage: measures the signals of the response, and of each candidate."""
 
-import re
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Protocol
+import asyncio
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from bsdetector.isolation import OverLimit, isolated
+from bsdetector.errors import InvalidEvent, Unscorable
+from bsdetector.isolation import isolated
 from bsdetector.pipeline.escalation import restored
+from bsdetector.pipeline.nli_outages import GuardedModel, Loader
 from bsdetector.pipeline.unscored import unscored
 from bsdetector.scoring.fusion import fuse_parts
-from bsdetector.scoring.measuring import Measured, Measurements, ModelWork, measure
-from bsdetector.scoring.pairs import Relation
+from bsdetector.scoring.pairs import Pair, Relation
 from bsdetector.scoring.plan import Plan
-from bsdetector.scoring.signals import check_names
+from bsdetector.scoring.response import ParsedResponse
+from bsdetector.scoring.selection import as_response
+from bsdetector.scoring.signals import check_names, measure
+from bsdetector.scoring.signals.base import Measurement
+from bsdetector.scoring.text.scripts import is_other_language, is_unreadable
 from bsdetector.settings.scoring import ScoringSettings
-from bsdetector_schemas import Comparison, Event, EvidenceEvent, ScoredEvent
+from bsdetector_schemas import Event, EvidenceEvent, ScoredEvent
+from nli_onnx import Check
 from nli_onnx.manifest import Task
 
-_MULTILINGUAL = re.compile("mdeberta|xnli|multilingual", re.IGNORECASE)
-
-
-class Model(Protocol):
-    """The NLI model, which takes pairs, or the checker, which takes checks. It never blocks the loop."""
-
-    async def predict(self, pairs: Sequence[Any]) -> Sequence[Any]: ...
-
-
-Models = Callable[[Plan, Task], Awaitable[tuple[Model, str]]]
-"""Gives a plan's NLI model or its checker, and the model's version."""
+_MULTILINGUAL_MODELS = ("mdeberta", "xnli", "multilingual")
 
 
 class NliStage:
-    """Turns evidence into a scored event, with at most one call to each model that it needs."""
+    """Turns evidence into a scored event, with at most one call to each model that it needs.
 
-    def __init__(self, models: Models, settings: ScoringSettings) -> None:
+    While a model is down, records wait for it, or without `wait_out_outages` they raise `Down`.
+    """
+
+    def __init__(self, load: Loader, settings: ScoringSettings, *, wait_out_outages: bool = False) -> None:
         check_names(settings)
-        self._models = models
+        self._load = load
         self._settings = settings
+        self._wait_out_outages = wait_out_outages
+        self._models: dict[tuple[Task, str | None], GuardedModel] = {}
 
     async def __call__(self, received: EvidenceEvent) -> list[Event]:
         """Raises `InvalidEvent` for evidence that no signal can use."""
         try:
             return [await self._scored(received)]
-        except OverLimit as limit:
-            return [await unscored(received, limit.reason, str(limit), self._settings)]
+        except Unscorable as error:
+            return [await unscored(received, error.reason, str(error), self._settings)]
+
+    def problem(self) -> str | None:
+        """Why a model is down, for readiness."""
+        return next(filter(None, (model.problem for model in self._models.values())), None)
+
+    async def aclose(self) -> None:
+        """Ends the test calls to any model that is down."""
+        await asyncio.gather(*(model.aclose() for model in self._models.values()))
 
     async def _scored(self, received: EvidenceEvent) -> ScoredEvent:
-        event = await restored(received, self._settings)
-        plan = Plan.of(self._settings, event.plan)
-        measured = await isolated(self._settings, measure, event, plan)
-        work = measured if isinstance(measured, ModelWork) else ModelWork([], [])
-        version, checker_version, judgements, findings = "", None, [], []
-        if work.pairs or event.samples:
-            nli, version = await self._models(plan, "nli")
-            judgements = list(await nli.predict(work.pairs)) if work.pairs else []
-        if work.checks:
-            checker, checker_version = await self._models(plan, "checker")
-            findings = list(await checker.predict(work.checks))
-        if work is measured:
-            found = [*(Relation(each.contradiction, each.entailment) for each in judgements), *findings]
-            judged = dict(zip([*work.pairs, *work.checks], found, strict=True))
-            measured = await isolated(self._settings, measure, event, plan, judged)
-        assert isinstance(measured, Measured)
-        own, candidates = measured.response, measured.candidates
-        conditions = {
-            "windowed": any(judgement.windowed for judgement in judgements),
-            "truncated": any(judgement.truncated for judgement in judgements),
-            measured.language_flag: bool(work.checks) or not _MULTILINGUAL.search(version),
-        }
+        plan = Plan.of(self._settings, received.plan)
+        response = await restored(received, plan, self._settings)
+        measured = await isolated(self._settings, _measure, response, {})
+        checks = [each for each in measured.unjudged if isinstance(each, Check)]
+        pairs = [each for each in measured.unjudged if not isinstance(each, Check)]
+        judgements, version = (
+            await self._ask(plan, "nli", pairs) if pairs or response.evidence.samples else ([], "")
+        )
+        findings, checker_version = await self._ask(plan, "checker", checks) if checks else ([], None)
+        if measured.unjudged:
+            relations = (Relation(each.contradiction, each.entailment) for each in judgements)
+            judged: dict[Any, Any] = dict(zip([*pairs, *checks], [*relations, *findings], strict=True))
+            measured = await isolated(self._settings, _measure, measured.response, judged)
+            assert not measured.unjudged, "a signal may ask the models only once"
+        flags = [
+            flag for flag in ("windowed", "truncated") if any(getattr(each, flag) for each in judgements)
+        ]
+        if checks or not any(name in version.lower() for name in _MULTILINGUAL_MODELS):
+            flags += measured.language_flags
+        own = measured.answers[0]
+        comparisons = [
+            [each for found in answer.values() for each in found.comparisons] for answer in measured.answers
+        ]
+        values = [
+            {name: found.value for name, found in answer.items() if found.value is not None}
+            for answer in measured.answers
+        ]
         return ScoredEvent(
-            id=event.id,
+            id=received.id,
             evidence=received,
             method=plan.method,
-            comparisons=_comparisons(own),
-            signals=_values(own),
+            comparisons=comparisons[0],
+            signals=values[0],
             parts=fuse_parts({name: found.parts for name, found in own.items()}),
-            candidate_comparisons=[_comparisons(each) for each in candidates],
-            candidate_signals=[_values(each) for each in candidates],
+            candidate_comparisons=comparisons[1:],
+            candidate_signals=values[1:],
             disputed_sentence=next(filter(None, (found.disputed_sentence for found in own.values())), None),
-            flags=[flag for flag, holds in conditions.items() if flag and holds]
-            + [flag for found in own.values() for flag in found.flags],
+            flags=flags + [flag for found in own.values() for flag in found.flags],
             nli_version=version,
             checker_version=checker_version,
         )
 
+    async def _ask(self, plan: Plan, task: Task, requests: Sequence[Any]) -> tuple[Sequence[Any], str]:
+        name = getattr(plan.overrides, f"{task}_model", None)
+        if (task, name) not in self._models:
+            self._models[task, name] = GuardedModel(self._load, task, name, self._wait_out_outages)
+        return await self._models[task, name].predict(requests)
 
-def _comparisons(measurements: Measurements) -> list[Comparison]:
-    return [comparison for found in measurements.values() for comparison in found.comparisons]
+
+class _Measured(NamedTuple):
+    response: ParsedResponse
+    """The response, whose form a second pass need not decide again."""
+    answers: list[dict[str, Measurement]]
+    """The measurements of the response, and then of each candidate. They lack those that wait for a model."""
+    unjudged: list[Pair | Check]
+    language_flags: list[str]
+    """The flags that the texts get if a model that reads only English judges them."""
 
 
-def _values(measurements: Measurements) -> dict[str, float]:
-    return {name: found.value for name, found in measurements.items() if found.value is not None}
+def _measure(response: ParsedResponse, judged: dict[Pair | Check, Any]) -> _Measured:
+    evidence = response.evidence
+    candidates = (
+        ParsedResponse(as_response(each, evidence), response.plan) for each in evidence.candidates or ()
+    )
+    found = [measure(each, judged) for each in (response, *candidates)]
+    if not any(found[0]):
+        raise InvalidEvent("the evidence has no sample, and nothing else that a signal can use")
+    unjudged = list(dict.fromkeys(request for _, requests in found for request in requests))
+    texts, flags = [evidence.response, *(sample.answer for sample in evidence.samples)], []
+    if any(map(is_unreadable, texts)):
+        flags = ["unreadable_script"]
+    elif judged and is_other_language(texts):
+        flags = ["unreadable_language"]
+    return _Measured(response, [measurements for measurements, _ in found], unjudged, flags)

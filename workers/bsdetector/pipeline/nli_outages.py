@@ -6,163 +6,129 @@ import logging
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from functools import partial
+from typing import Any, Protocol
 
 from bsdetector.backoff import backoff
-from bsdetector.errors import BsdetectorError
-from bsdetector.pipeline.failures import Down
-from bsdetector.pipeline.nli import Model, Models, NliStage
-from bsdetector.pipeline.unscored import unscored
-from bsdetector.scoring.plan import Plan
-from bsdetector.settings.scoring import ScoringSettings
-from bsdetector_schemas import Event, EvidenceEvent
+from bsdetector.errors import BsdetectorError, Unscorable
+from bsdetector.pipeline.protocols import Down
 from nli_onnx import Check
 from nli_onnx.manifest import NAMES, Task
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-_ModelKey = tuple[Task, str | None]
-
 _RETRIES = 3
 _BAD_RECORDS_IN_A_ROW = 20
 _LONGEST_PAUSE = 5
-_FAILS_ON_EVERY_RECORD = "the NLI model answers test calls, but fails on every record; see the log"
+_test_numbers = itertools.count()
 
 
-class _BadRecord(Exception):
-    pass
+class Predictor(Protocol):
+    """The NLI model, which takes pairs, or the checker, which takes checks. It never blocks the loop."""
+
+    async def predict(self, requests: Sequence[Any], /) -> Sequence[Any]: ...
 
 
-@dataclass
-class _Outage:
-    problem: str
-    recovery: asyncio.Task[None]
+Loader = Callable[[Task, str | None], Awaitable[tuple[Predictor, str]]]
+"""Gives the model of a name, or with None the settings' own, and the model's version."""
 
 
-@dataclass
-class _Model:
-    judge: Callable[[Sequence[Any]], Awaitable[Sequence[Any]]]
+class GuardedModel:
+    """A model whose failures are sorted out.
 
-    async def predict(self, pairs: Sequence[Any]) -> Sequence[Any]:
-        return await self.judge(pairs)
-
-
-class GuardedNliStage(NliStage):
-    """The NLI stage, with its models' failures sorted out. Use it with `async with`.
-
-    After a failure it makes a tiny test call. If that fails too, the model is down until one passes: records
-    wait, or without `wait_out_outages` they raise `Down`. A record that keeps failing between test calls that
-    pass is `unscored`, with the reason `nli_failed`.
+    After a failure it gets a tiny test call. If that fails too, it is down until one passes. A record that
+    keeps failing between test calls that pass is to blame, unless so many do in a row that the model must be.
     """
 
-    def __init__(self, models: Models, settings: ScoringSettings, *, wait_out_outages: bool) -> None:
-        super().__init__(self._guarded_model, settings)
-        self._unguarded = models
+    def __init__(self, load: Loader, task: Task, name: str | None, wait_out_outages: bool) -> None:
+        self._load = partial(load, task, name)
+        self._task = task
         self._wait_out_outages = wait_out_outages
-        self._outages: dict[_ModelKey, _Outage] = {}
+        self._outage: str | None = None
+        self._recovery: asyncio.Task[None] | None = None
         self._retrying = asyncio.Lock()
-        self._test_numbers = itertools.count()
         self._bad_in_a_row = 0
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        for outage in list(self._outages.values()):
-            outage.recovery.cancel()
-            await asyncio.wait([outage.recovery])
-
-    async def __call__(self, received: EvidenceEvent) -> list[Event]:
-        """Raises `InvalidEvent` for evidence that no signal can use."""
-        try:
-            return await super().__call__(received)
-        except _BadRecord as error:
-            why = f"the NLI model raises {error} on this response, and works on others"
-            return [await unscored(received, "nli_failed", why, self._settings)]
-
+    @property
     def problem(self) -> str | None:
-        """Why a model is down, for readiness."""
+        """Why the model is down, if it is."""
         if self._bad_in_a_row > _BAD_RECORDS_IN_A_ROW:
-            return _FAILS_ON_EVERY_RECORD
-        return next((outage.problem for outage in self._outages.values()), None)
+            return f"the {NAMES[self._task]} answers test calls, but fails on every record; see the log"
+        return self._outage
 
-    async def _guarded_model(self, plan: Plan, task: Task) -> tuple[Model, str]:
-        nli, version = await self._run(plan, task, lambda: self._unguarded(plan, task))
-
-        async def predict(pairs: Sequence[Any]) -> Sequence[Any]:
-            judgements = await self._run(plan, task, lambda: _predict(nli, pairs))
+    async def predict(self, requests: Sequence[Any]) -> tuple[Sequence[Any], str]:
+        """The results and the model's version. Raises `Unscorable` for a bad record, or `Down`."""
+        results, version = await self._with_retries(requests)
+        if requests:
             self._bad_in_a_row = 0
-            return judgements
+        return results, version
 
-        return _Model(predict), version
+    async def aclose(self) -> None:
+        """Ends any test calls."""
+        if self._recovery and self._recovery.cancel():
+            await asyncio.wait([self._recovery])
 
-    async def _run(self, plan: Plan, task: Task, work: Callable[[], Awaitable[T]]) -> T:
+    async def _with_retries(self, requests: Sequence[Any]) -> tuple[Sequence[Any], str]:
         while True:
-            if outage := self._outages.get(_key(plan, task)):
-                await self._wait(outage.problem, lambda: asyncio.wait([outage.recovery]))
+            if self._outage and self._recovery:
+                self._raise_unless_waiting()
+                await asyncio.wait([self._recovery])
             with suppress(Exception):
-                return await work()
+                return await self._call(requests)
             # Retries go one at a time, since a batch fails as a whole for one bad record in it.
             async with self._retrying:
                 errors: list[Exception] = []
-                while (is_up := await self._is_up(plan, task)) and len(errors) < _RETRIES:
+                while (is_up := await self._is_up()) and len(errors) < _RETRIES:
                     try:
-                        return await work()
+                        return await self._call(requests)
                     except Exception as error:
                         errors.append(error)
             if is_up:
                 await self._blame_record(errors[-1])
 
     async def _blame_record(self, error: Exception) -> None:
-        """Raises `_BadRecord`, unless so many came in a row that the fault is more likely the model's."""
-        log.error("the NLI model failed on a record", exc_info=error, extra={"stage": "nli"})
+        name = NAMES[self._task]
+        log.error("the %s failed on a record", name, exc_info=error, extra={"stage": "nli"})
         self._bad_in_a_row += 1
         if self._bad_in_a_row <= _BAD_RECORDS_IN_A_ROW:
-            raise _BadRecord(type(error).__name__)
-        await self._wait(_FAILS_ON_EVERY_RECORD, lambda: asyncio.sleep(_LONGEST_PAUSE))
+            why = f"the {name} raises {type(error).__name__} on this response, and works on others"
+            raise Unscorable("nli_failed", why)
+        self._raise_unless_waiting()
+        await asyncio.sleep(_LONGEST_PAUSE)
 
-    async def _wait(self, problem: str, until: Callable[[], Awaitable[object]]) -> None:
+    def _raise_unless_waiting(self) -> None:
         if not self._wait_out_outages:
-            raise Down(problem)
-        await until()
+            raise Down(self.problem)
 
-    async def _is_up(self, plan: Plan, task: Task) -> bool:
-        key = _key(plan, task)
-        if key not in self._outages and (problem := await self._test(plan, task)):
-            self._outages[key] = _Outage(problem, asyncio.create_task(self._recover(plan, task)))
-        return key not in self._outages
+    async def _is_up(self) -> bool:
+        if not self._outage and (problem := await self._test()):
+            self._outage, self._recovery = problem, asyncio.create_task(self._recover())
+        return not self._outage
 
-    async def _recover(self, plan: Plan, task: Task) -> None:
+    async def _recover(self) -> None:
         for failures in itertools.count(1):
             await asyncio.sleep(backoff(failures, _LONGEST_PAUSE))
-            if not await self._test(plan, task):
+            if not await self._test():
                 break
-        del self._outages[_key(plan, task)]
-        log.info("the %s works again", NAMES[task], extra={"stage": "nli"})
+        self._outage = None
+        log.info("the %s works again", NAMES[self._task], extra={"stage": "nli"})
 
-    async def _test(self, plan: Plan, task: Task) -> str | None:
+    async def _test(self) -> str | None:
         """The model's problem, if it has one. The text is new each time, so that no cache can answer."""
+        premise, claim = f"Test call {next(_test_numbers)} is made.", "A call is made."
         try:
-            nli, _ = await self._unguarded(plan, task)
-            premise, claim = f"Test call {next(self._test_numbers)} is made.", "A call is made."
-            await _predict(nli, [(premise, claim) if task == "nli" else Check.of([premise], claim)])
+            await self._call([(premise, claim) if self._task == "nli" else Check.of([premise], claim)])
         except Exception as error:
             cause = str(error) if isinstance(error, BsdetectorError) else type(error).__name__
-            problem = f"the {NAMES[task]} fails on a test call ({cause})"
+            problem = f"the {NAMES[self._task]} fails on a test call ({cause})"
             log.warning("%s", problem, exc_info=error, extra={"stage": "nli"})
             return problem
         return None
 
-
-def _key(plan: Plan, task: Task) -> _ModelKey:
-    return task, getattr(plan.overrides, f"{task}_model", None)
-
-
-async def _predict(model: Model, requests: Sequence[Any]) -> Sequence[Any]:
-    results = await model.predict(requests)
-    judgements = (each for result in results for each in (result if isinstance(result, list) else [result]))
-    if not all(math.isfinite(each.contradiction + each.entailment) for each in judgements):
-        raise FloatingPointError
-    return results
+    async def _call(self, requests: Sequence[Any]) -> tuple[Sequence[Any], str]:
+        model, version = await self._load()
+        results = await model.predict(requests) if requests else []
+        judgements = results if self._task == "nli" else itertools.chain.from_iterable(results)
+        if not all(math.isfinite(each.contradiction + each.entailment) for each in judgements):
+            raise FloatingPointError
+        return results, version

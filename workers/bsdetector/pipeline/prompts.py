@@ -2,10 +2,16 @@
 
 import hashlib
 import re
+import time
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+from bsdetector.pipeline.protocols import ChatRequest, Original
 from bsdetector.scoring.text.conversation import Message, with_instruction
+from bsdetector.settings.llm import LlmSettings
+from bsdetector_schemas import ResponseEvent
 
 PROMPT_VERSION = "1"
 ANSWER_CUE = "Final answer:"
@@ -50,6 +56,12 @@ _VERDICT_LAYOUT = f'Explain in one or two sentences. Then end with "{VERDICT_CUE
 _ASK_AGAIN = "Reply with one letter and nothing else: (A) correct, (B) incorrect, or (C) not sure."
 _IN_TEXT = "Reply in text, and call no tool."
 
+_CHARS_PER_TOKEN = 3
+_MOST_EXTRA_TOKENS = 3000
+_CACHEABLE_BYTES = 3000
+_CACHED_SECONDS = 240
+"""Providers cache prompts from 1,024 tokens, for at least five minutes."""
+
 _CHAT_CONTROL_TOKEN = re.compile(
     r"<(?=[|｜]|/?s>|[be]os>|(?:start|end)_of_turn>|</?SYS>>)"
     r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\])"
@@ -61,29 +73,13 @@ def without_control_tokens(text: str) -> str:
     return _CHAT_CONTROL_TOKEN.sub(r"\g<0> ", text)
 
 
-def as_plain_text(value: Any) -> Any:
+def _as_plain_text(value: Any) -> Any:
     """JSON data, such as a conversation or its tools, with the control tokens of every string broken."""
     if isinstance(value, dict):
-        return {name: as_plain_text(each) for name, each in value.items()}
+        return {name: _as_plain_text(each) for name, each in value.items()}
     if isinstance(value, list):
-        return [as_plain_text(each) for each in value]
+        return [_as_plain_text(each) for each in value]
     return without_control_tokens(value) if isinstance(value, str) else value
-
-
-def sample_messages(conversation: Sequence[Message], *, calls_tools: bool = False) -> list[Message]:
-    """The conversation again, asking for a chain of thought and then the answer."""
-    return with_instruction(conversation, _REASON_WITH_TOOLS if calls_tools else _REASON)
-
-
-def reflection_messages(conversation: Sequence[Message], answer: str, index: int) -> list[Message]:
-    """The conversation, asking whether the answer is correct. Wordings take turns by `index`."""
-    answer = without_control_tokens(answer)
-    # No text can hold its own hash, so the answer cannot close the quote.
-    tag = f"answer-{hashlib.sha256(answer.encode(errors='replace')).hexdigest()[:12]}"
-    question = _QUESTIONS[index % len(_QUESTIONS)]
-    return with_instruction(
-        conversation, f"{_QUOTE.format(tag=tag, answer=answer)}{question}\n{_VERDICT_LAYOUT}"
-    )
 
 
 def in_text_messages(messages: Sequence[Message]) -> list[Message]:
@@ -91,12 +87,85 @@ def in_text_messages(messages: Sequence[Message]) -> list[Message]:
     return with_instruction(messages, _IN_TEXT)
 
 
-def ask_again_messages(reflection: Sequence[Message], reply: str) -> list[Message]:
-    """A reflection that got no verdict, continued. At temperature 0 a plain repeat would fail again."""
-    if not reply.strip():
-        return with_instruction(reflection, _ASK_AGAIN)
-    return [
-        *reflection,
-        {"role": "assistant", "content": without_control_tokens(reply)},
-        {"role": "user", "content": _ASK_AGAIN},
-    ]
+@dataclass(frozen=True)
+class Requests:
+    """The requests about one response. Of its own call they keep the conversation, tools and format."""
+
+    event: ResponseEvent
+    answer: str
+    model: str
+    settings: LlmSettings
+
+    def samples(self, n: int) -> ChatRequest:
+        """The question again, with a chain of thought where the answer's form leaves room for one."""
+        plain = self.candidates(n)
+        if self.event.tool_calls:
+            return replace(plain, messages=with_instruction(plain.messages, _REASON_WITH_TOOLS))
+        if self._response_format:
+            return plain
+        return replace(plain, messages=with_instruction(plain.messages, _REASON), closing_cue=ANSWER_CUE)
+
+    def candidates(self, n: int) -> ChatRequest:
+        """The question again, exactly as it was put."""
+        event = self.event
+        options = self._tools(event.tool_choice if event.tool_calls else "none")
+        if self._response_format:
+            options["response_format"] = self._response_format
+        cap = self.settings.max_tokens + min(len(self.answer) // _CHARS_PER_TOKEN, _MOST_EXTRA_TOKENS)
+        temperature = self.settings.temperature
+        return ChatRequest(self.model, event.conversation, temperature, cap, n, options, None, self._original)
+
+    def reflection(self, answer: str, index: int, *, structured: bool = False) -> ChatRequest:
+        """Whether an answer is correct. `structured` asks for the verdict as JSON, where that costs nothing.
+
+        A schema goes before the prompt, so it would miss the prompt cache; many servers refuse it with tools.
+        """
+        answer = without_control_tokens(answer)
+        # No text can hold its own hash, so the answer cannot close the quote.
+        tag = f"answer-{hashlib.sha256(answer.encode(errors='replace')).hexdigest()[:12]}"
+        question = _QUESTIONS[index % len(_QUESTIONS)]
+        instruction = f"{_QUOTE.format(tag=tag, answer=answer)}{question}\n{_VERDICT_LAYOUT}"
+        request = self._judging(with_instruction(self._plain_conversation, instruction))
+        if structured and not (self._original or self.event.tools):
+            return replace(request, options={"response_format": VERDICT_FORMAT})
+        return request
+
+    def reflection_again(self, first: ChatRequest, reply: str) -> ChatRequest:
+        """A reflection that got no verdict, continued. At temperature 0 a plain repeat would fail again."""
+        if not reply.strip():
+            return self._judging(with_instruction(first.messages, _ASK_AGAIN))
+        replied = {"role": "assistant", "content": without_control_tokens(reply)}
+        return self._judging([*first.messages, replied, {"role": "user", "content": _ASK_AGAIN}])
+
+    def _judging(self, messages: list[Message]) -> ChatRequest:
+        cap, options = self.settings.max_tokens, _as_plain_text(self._tools("none"))
+        original = self._original
+        if original and original.messages != self._plain_conversation:
+            original = replace(original, messages=self._plain_conversation, cached=False)
+        return ChatRequest(self.model, messages, 0.0, cap, 1, options, VERDICT_CUE, original)
+
+    @cached_property
+    def _plain_conversation(self) -> list[Message]:
+        """What a judge is shown, so that no passage or prompt can pose as its verdict."""
+        return list(_as_plain_text(self.event.conversation))
+
+    @property
+    def _response_format(self) -> dict[str, Any] | None:
+        layout = self.event.response_format
+        return layout if layout and layout.get("type") != "text" else None
+
+    @cached_property
+    def _original(self) -> Original | None:
+        event = self.event
+        sent = (event.conversation, event.tools, event.response_format)
+        if len(str(sent).encode(errors="replace")) < _CACHEABLE_BYTES:
+            return None
+        recent = event.timestamp is not None and time.time() - event.timestamp.timestamp() < _CACHED_SECONDS
+        # Passages in `context` may have been added to the conversation.
+        cached = recent and event.model == self.model and not event.context
+        return Original(event.conversation, event.tool_choice, self._response_format, cached)
+
+    def _tools(self, choice: str | dict[str, Any] | None) -> dict[str, Any]:
+        if not self.event.tools:
+            return {}
+        return {"tools": self.event.tools, "tool_choice": choice} if choice else {"tools": self.event.tools}

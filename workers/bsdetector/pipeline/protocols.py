@@ -1,12 +1,43 @@
-"""What collecting evidence needs from an LLM."""
+"""What the sampler needs from an LLM: requests, replies, and the ways in which asking can fail."""
 
 from collections.abc import Iterable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
-from bsdetector.pipeline.failures import LlmError
+from bsdetector.errors import BsdetectorError, Unscorable
 from bsdetector_schemas import ToolCall, Usage
+
+
+class LlmError(BsdetectorError):
+    """Its message never holds the endpoint's own words, which can quote a key or a prompt."""
+
+
+class Rejected(LlmError, Unscorable):
+    """Asking again would not help."""
+
+
+class Failed(LlmError):
+    """This call or its model keeps failing. The response is parked, so that others can pass."""
+
+    def __init__(self, message: str, others_answered_at: float | None) -> None:
+        super().__init__(message)
+        self.others_answered_at = others_answered_at
+        """The Unix time at which the endpoint last answered, if that speaks against this request."""
+
+
+class Down(LlmError):
+    """The endpoint serves nobody, and the caller chose not to wait for it."""
+
+
+class NoEndpoint(LlmError):
+    """A call is needed, and there is nowhere to send it."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "no LLM is configured: set OPENAI_API_KEY, or OPENAI_BASE_URL for another server "
+            "(to try things out, --embedded runs a small local model)"
+        )
 
 
 @dataclass(frozen=True)
@@ -84,3 +115,13 @@ class Llm(Protocol):
         They are only read where a budget is set. No first call is made after the Unix time `expires_at`.
         """
         ...
+
+
+class NoLlm:
+    """The `Llm` of settings that name none."""
+
+    def resolve(self, *_: object, **__: object) -> NoReturn:
+        """Raises `NoEndpoint`."""
+        raise NoEndpoint
+
+    session = resolve

@@ -2,15 +2,24 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 from bsdetector.errors import BsdetectorError
 from bsdetector.scoring.calibration import OLD_GROUNDING, Calibration, parse_calibration
 from bsdetector.scoring.plan import FIRST_WITH_CHECKER, REVISIONS
 from bsdetector.settings.scoring import ScoringSettings
-from bsdetector.settings.selectors import Labelled, pick
+from bsdetector.settings.selectors import pick
 from bsdetector_schemas import EvidenceEvent, Method
 
 DEFAULT_THRESHOLDS: dict[Method, float] = {"paper": 0.5, "plus": 0.55}
+
+
+class AlertRule(NamedTuple):
+    """A threshold, the calibration that fits the score, and flags for the ways in which one does not."""
+
+    threshold: float
+    calibration: Calibration | None
+    flags: list[str]
 
 
 class Thresholds:
@@ -21,35 +30,28 @@ class Thresholds:
         self._calibration = self._load(settings.calibration) if settings.calibration else None
         self._calibrations = {selector: self._load(path) for selector, path in settings.calibrations.items()}
 
-    def threshold(self, event: EvidenceEvent, method: Method, signals: Collection[str]) -> float:
-        """The first there is of: the plan's, a selector's, the setting, the calibration's, the method's."""
-        if event.plan and event.plan.threshold is not None:
-            return event.plan.threshold
-        configured = pick(self._settings.thresholds, event, self._settings.threshold)
-        if configured is not None:
-            return configured
-        calibration, _ = self.calibration(event, method, signals)
-        if calibration and calibration.guarantee:
-            return calibration.guarantee.threshold
-        return DEFAULT_THRESHOLDS[method]
+    def of(self, event: EvidenceEvent, method: Method, signals: Collection[str]) -> AlertRule:
+        """The rule for a score of these signals.
 
-    def calibration(
-        self, event: Labelled, method: Method, signals: Collection[str]
-    ) -> tuple[Calibration | None, list[str]]:
-        """The calibration for a score of these signals, and flags for the ways in which it does not fit.
-
-        There is none for an event scored by another method, as happens while a change of method rolls out.
+        The threshold is the first there is of the plan's, a selector's, the setting, the calibration's and
+        the method's. Another method's calibration is ignored, as while a change of method rolls out.
         """
-        calibration = pick(self._calibrations, event, self._calibration)
+        calibration, flags = pick(self._calibrations, event, self._calibration), []
         if not calibration or calibration.method != method:
-            return None, []
-        if not calibration.covers(signals):
-            return None, ["calibration_other_signals"]
-        if "grounding" in signals and calibration.revision < FIRST_WITH_CHECKER:
-            return None, [OLD_GROUNDING]
-        return calibration, [] if calibration.revision == REVISIONS[method] else [
-            "calibration_other_revision"
-        ]
+            calibration = None
+        elif not calibration.covers(signals):
+            calibration, flags = None, ["calibration_other_signals"]
+        elif "grounding" in signals and calibration.revision < FIRST_WITH_CHECKER:
+            calibration, flags = None, [OLD_GROUNDING]
+        elif calibration.revision != REVISIONS[method]:
+            flags = ["calibration_other_revision"]
+        choices = (
+            event.plan.threshold if event.plan else None,
+            pick(self._settings.thresholds, event, self._settings.threshold),
+            calibration.guarantee.threshold if calibration and calibration.guarantee else None,
+        )
+        threshold = next((each for each in choices if each is not None), DEFAULT_THRESHOLDS[method])
+        return AlertRule(threshold, calibration, flags)
 
     def _load(self, path: Path) -> Calibration:
         try:

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bsdetector.pipeline.privacy import as_published, without_text
-from bsdetector.pipeline.prompts import PROMPT_VERSION
+from bsdetector.pipeline.reading import evidence_of
 from bsdetector.scoring.plan import Plan
-from bsdetector.scoring.text.conversation import question_of, render_tool_calls
+from bsdetector.scoring.text.conversation import render_tool_calls
 from bsdetector.settings.plans import overrides_for
 from bsdetector.settings.scoring import ScoringSettings
 from bsdetector_schemas import (
@@ -70,12 +70,5 @@ async def smaller_event(event: Event, settings: ScoringSettings) -> Event | None
 
 
 def _as_given(event: ResponseEvent, settings: ScoringSettings) -> EvidenceEvent:
-    return EvidenceEvent(
-        **{name: getattr(event, name) for name in ("id", "model", "labels", "timestamp", "traceparent")},
-        prompt=question_of(event.conversation),
-        response=render_tool_calls(event.tool_calls) if event.tool_calls else event.response,
-        samples=[],
-        prompt_version=PROMPT_VERSION,
-        flags=[f"missing_{name}" for name in event.missing_from_log],
-        plan=overrides_for(event, settings.plans),
-    )
+    response = render_tool_calls(event.tool_calls) if event.tool_calls else event.response
+    return evidence_of(event, overrides_for(event, settings.plans), response=response, samples=[])

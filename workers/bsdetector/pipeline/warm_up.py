@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from bsdetector.pipeline.reading import read_evidence
-from bsdetector.scoring.measuring import ModelWork, measure
+from bsdetector.pipeline.reading import read_response
 from bsdetector.scoring.pairs import Relation
 from bsdetector.scoring.plan import Plan
+from bsdetector.scoring.signals import measure
 from bsdetector.settings.scoring import ScoringSettings
 from bsdetector_schemas import ResponseEvent, ToolCall
-from nli_onnx import Finding
+from nli_onnx import Check, Finding
 
 _PAIRS = (
     ("5 km", "3 miles"),
@@ -23,14 +23,14 @@ _TOOL = {"type": "function", "function": {"name": "f", "parameters": {"type": "o
 
 def warm_up() -> None:
     """Measures one response of each kind, and discards the results. It blocks, and calls no model."""
-    import bsdetector.pipeline.sampler  # noqa: F401
+    from bsdetector.pipeline import nli, sampler  # noqa: F401
 
     plan = Plan.of(ScoringSettings(samples=1))
     asked = ResponseEvent(id="warm-up", prompt="What is it?", response="", context=["It is 5 km long."])
     responses: list[dict[str, Any]] = [{"response": text, "samples": [sample]} for text, sample in _PAIRS]
     responses.append({"tool_calls": [ToolCall(name="f", arguments={})], "tools": [_TOOL]})
     for fields in responses:
-        evidence = read_evidence(asked.model_copy(update=fields), plan)
-        if isinstance(work := measure(evidence, plan), ModelWork):
-            found: Any = {check: [Finding(0, 0, 1)] * len(check.claims) for check in work.checks}
-            measure(evidence, plan, found | dict.fromkeys(work.pairs, Relation(0, 0)))
+        response = read_response(asked.model_copy(update=fields), plan)
+        _, unjudged = measure(response, {})
+        checks = {each: [Finding(0, 0, 1)] * len(each.claims) for each in unjudged if isinstance(each, Check)}
+        measure(response, dict.fromkeys(unjudged, Relation(0, 0)) | checks)

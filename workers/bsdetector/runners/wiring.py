@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from functools import lru_cache
 
 from bsdetector.demo.embedded import EmbeddedModel
@@ -12,13 +12,13 @@ from bsdetector.isolation import OverLimit, isolated
 from bsdetector.llm.client import EmbeddedLlm, HttpLlm
 from bsdetector.outputs.metrics import Metrics
 from bsdetector.pipeline.combiner import Combiner
-from bsdetector.pipeline.nli import Model
-from bsdetector.pipeline.nli_outages import GuardedNliStage
+from bsdetector.pipeline.nli import NliStage
+from bsdetector.pipeline.nli_outages import Predictor
+from bsdetector.pipeline.protocols import Llm, NoLlm
 from bsdetector.pipeline.reading import has_claims_to_ground
 from bsdetector.pipeline.sampler import Sampler, plan_for
 from bsdetector.runners.in_process import Pipeline
 from bsdetector.runners.models import has_checker, load_engine, model_name
-from bsdetector.scoring.plan import Plan
 from bsdetector.settings import Settings
 from bsdetector.threads import in_background
 from bsdetector_schemas import ResponseEvent
@@ -56,65 +56,65 @@ async def open_llm(
 @asynccontextmanager
 async def open_nli(
     settings: Settings,
-    metrics: Metrics,
+    metrics: Metrics | None,
     status: Status,
     *,
     wait_out_outages: bool = False,
     is_service: bool = False,
-) -> AsyncIterator[GuardedNliStage]:
+) -> AsyncIterator[NliStage]:
     """The NLI stage. The settings' NLI model is loaded now if they ask for samples; any other, on first use.
 
     A service also loads the checker now, unless that would take an export which it may never need.
     """
-    loads: dict[tuple[Task, str], asyncio.Task[tuple[Model, str]]] = {}
+    loads: dict[tuple[Task, str], asyncio.Task[tuple[Predictor, str]]] = {}
 
-    async def load(task: Task, name: str) -> tuple[Model, str]:
+    async def load(task: Task, name: str) -> tuple[Predictor, str]:
         try:
             engine = await in_background(lambda: load_engine(task, name, settings, status))
         except Exception:
             del loads[task, name]
             raise
-        return await stack.enter_async_context(Batcher(engine, metrics.count_nli_batch)), engine.version
+        batcher = Batcher(engine, metrics.count_nli_batch if metrics else None)
+        return await stack.enter_async_context(batcher), engine.version
 
-    async def models(plan: Plan, task: Task) -> tuple[Model, str]:
+    async def models(task: Task, name: str | None = None) -> tuple[Predictor, str]:
         """A load outlives a caller whose deadline passes, so that the next one does not start another."""
-        name = getattr(plan.overrides, f"{task}_model", None) or model_name(settings, task)
+        name = name or model_name(settings, task)
         if (task, name) not in loads:
             loads[task, name] = asyncio.create_task(load(task, name))
         return await asyncio.shield(loads[task, name])
 
     async with AsyncExitStack() as stack:
         stack.callback(lambda: [each.cancel() for each in loads.values()])
-        stage = GuardedNliStage(models, settings, wait_out_outages=wait_out_outages)
+        stage = NliStage(models, settings, wait_out_outages=wait_out_outages)
         if settings.samples:
-            await models(Plan.of(settings), "nli")
+            await models("nli")
         if is_service and settings.method == "plus" and (has_checker(settings) or not settings.samples):
             try:
-                await models(Plan.of(settings), "checker")
+                await models("checker")
             except BsdetectorError as error:  # Short answers and tool calls are scored without it.
                 log.warning("claims cannot be checked: %s", error)
-        async with stage:
+        async with aclosing(stage):
             yield stage
 
 
 @asynccontextmanager
 async def open_pipeline(settings: Settings, status: Status = lambda _: None) -> AsyncIterator[Pipeline]:
     """All the scoring stages in this process."""
-    metrics = Metrics.of(settings)
     combiner = Combiner(settings)
-    async with (
-        open_llm(settings, metrics, status, wait_out_outages=False) as llm,
-        open_nli(settings, metrics, status) as nli,
-    ):
+    async with AsyncExitStack() as stack:
+        llm: Llm = NoLlm()
+        if settings.has_llm:
+            opening = open_llm(settings, Metrics.of(settings), status, wait_out_outages=False)
+            llm = await stack.enter_async_context(opening)
+        nli = await stack.enter_async_context(open_nli(settings, None, status))
         yield Pipeline({"sampler": Sampler(llm, settings, can_park=False), "nli": nli, "combiner": combiner})
 
 
 async def check_llm(settings: Settings, response: ResponseEvent) -> None:
     """Raise `NoEndpoint` if the response needs an LLM and there is none. It makes no call."""
-    if not settings.has_llm:
-        await Sampler(HttpLlm(settings, Metrics(), wait_out_outages=False), settings, can_park=False)(
-            response
-        )
+    if settings.needs_llm and not settings.has_llm:
+        await Sampler(NoLlm(), settings, can_park=False)(response)
 
 
 def load_models(settings: Settings, status: Status) -> None:

@@ -10,8 +10,8 @@ from bsdetector.outputs.health import Health
 from bsdetector.outputs.metrics import Metrics
 from bsdetector.pipeline.combiner import Combiner
 from bsdetector.pipeline.exporter import Exporter
-from bsdetector.pipeline.failures import NoEndpoint
 from bsdetector.pipeline.notifier import Notifier
+from bsdetector.pipeline.protocols import NoEndpoint
 from bsdetector.pipeline.sampler import Sampler
 from bsdetector.runners.wiring import open_llm, open_nli
 from bsdetector.settings import Settings

@@ -39,8 +39,8 @@ class Guarantee(_Stored):
 class Calibration(_Stored):
     """What `bsdetector calibrate` writes, as JSON."""
 
-    format_version: int = Field(default=1, ge=1)
-    """2 wherever a release that knows no `signals`, `revision` or `weights` would misapply the file."""
+    format_version: int = Field(default=FORMAT_VERSION, ge=1)
+    """Format 1 had no `signals`, `revision` or `weights`. It is still read."""
     method: Method
     points: list[tuple[Unit, Unit]] = Field(min_length=1)
     """(confidence, probability), by rising confidence. The map is linear between them and flat outside."""

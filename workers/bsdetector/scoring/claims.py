@@ -48,19 +48,17 @@ class Claim:
 class Claims:
     """Claims in order, and the `text` that they are spans of: the response, and then any fields."""
 
-    def __init__(self, response: str, without: Sequence[Span] = ()) -> None:
-        """Takes each sentence of the response outside the spans `without`, which are in order."""
-        self.text = response
+    def __init__(
+        self, response: str, without: Sequence[Span] = (), fields: Iterable[tuple[str, str]] = ()
+    ) -> None:
+        """Takes each sentence outside the spans `without`, which are in order, and of each (path, text)."""
         edges = [0, *itertools.chain.from_iterable(without), len(response)]
         self.all = [
             Claim(left + start, left + end)
             for left, right in zip(edges[::2], edges[1::2], strict=True)
             for start, end in sentences(response[left:right])
         ]
-
-    def add_fields(self, fields: Iterable[tuple[str, str]]) -> None:
-        """Takes each sentence of each (path, text)."""
-        texts, offset = [self.text], len(self.text) + 1
+        texts, offset = [response], len(response) + 1
         for path, text in fields:
             self.all += [Claim(offset + start, offset + end, path) for start, end in sentences(text)]
             texts.append(text)
@@ -76,9 +74,8 @@ class Claims:
         self, claims: Iterable[Claim], passages: Iterable[Passage], max_tokens: int | None = None
     ) -> Check:
         """What to ask the checker about these claims."""
-        return Check(
-            tuple(passages), self.text, tuple((claim.start, claim.end) for claim in claims), max_tokens
-        )
+        spans = tuple((claim.start, claim.end) for claim in claims)
+        return Check(tuple(passages), self.text, spans, max_tokens)
 
 
 def field_texts(field: Field, before: str = "", after: str = "") -> Iterator[tuple[str, str]]:

@@ -5,26 +5,31 @@ from collections.abc import Sequence
 from bsdetector.scoring.fusion import alert_reasons
 from bsdetector.scoring.matching.kinds import agreement_by_rule
 from bsdetector.scoring.paper import PaperComparer, combine
-from bsdetector.scoring.signals import usable
-from bsdetector.scoring.signals.base import ParsedResponse
+from bsdetector.scoring.response import Form, ParsedResponse
+from bsdetector.scoring.signals import has_free_signal, planned
+from bsdetector.scoring.signals.claim_consistency import is_compared_by_claim
 
 
 def can_stop_early(parsed: ParsedResponse) -> bool:
     """Whether the paper's formula alone gives the confidence, so that some samples can settle the alert."""
-    signals = usable(parsed, expecting=("samples",))
-    is_plain = all(signal.averages_samples or signal.needs == "reflections" for signal in signals)
+    evidence, plan = parsed.evidence, parsed.plan
     # The rules that bound a sample's agreement know neither a plan's field rules nor a tool's defaults.
-    has_field_rules = parsed.plan.ignore_fields or parsed.plan.unordered_fields or parsed.evidence.tools
-    return is_plain and not has_field_rules and parsed.evidence.candidates is None
+    if plan.ignore_fields or plan.unordered_fields or evidence.tools or evidence.candidates is not None:
+        return False
+    if plan.method == "paper":
+        return True
+    if parsed.form in (Form.SQL, Form.CODE) or (parsed.form is Form.PROSE and is_compared_by_claim(parsed)):
+        return False
+    of_samples = {signal.name for signal in planned(plan) if signal.needs == "samples"}
+    return of_samples <= {"consistency"} and not has_free_signal(parsed)
 
 
 def bounds(
     lowest: Sequence[float], highest: Sequence[float], unseen: int, verdicts: Sequence[float], beta: float
 ) -> tuple[float, float]:
     """The range of C, given the range of each o_i so far and a number of samples not yet seen."""
-    return combine([*lowest, *[0.0] * unseen], verdicts, beta), combine(
-        [*highest, *[1.0] * unseen], verdicts, beta
-    )
+    low, high = [*lowest, *[0.0] * unseen], [*highest, *[1.0] * unseen]
+    return combine(low, verdicts, beta), combine(high, verdicts, beta)
 
 
 def samples_to_request(parsed: ParsedResponse, k: int, threshold: float) -> int:

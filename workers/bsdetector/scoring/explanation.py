@@ -8,6 +8,12 @@ from bsdetector_schemas import Comparison, ScoredEvent, ScoredPart
 
 _VERDICTS = {CORRECT: "correct", INCORRECT: "incorrect", UNSURE: "not sure"}
 _SAID_IN_WORDS = ("consistency", "reflection")
+_NOTES = {
+    "context_unread": "the last {evidence.unread_context:,} characters of the context were not read",
+    "claims_unread": "its last claims were past the limit, and were not read",
+    "truncated": "a part of it was past a limit, and was not read",
+    OLD_GROUNDING: "there is no probability, as the calibration is older than the checker: calibrate again",
+}
 
 
 def explain(confidence: float, threshold: float, signals: Mapping[str, float], event: ScoredEvent) -> str:
@@ -28,14 +34,7 @@ def explain(confidence: float, threshold: float, signals: Mapping[str, float], e
     if evidence.reflections:
         verdicts = [_VERDICTS.get(each.value, f"{each.value:g}") for each in evidence.reflections]
         parts.append(f"the model's own verdict: {', '.join(verdicts)}")
-    if "context_unread" in event.flags:
-        parts.append(f"the last {evidence.unread_context:,} characters of the context were not read")
-    if "claims_unread" in event.flags:
-        parts.append("its last claims were past the limit, and were not read")
-    if "truncated" in event.flags:
-        parts.append("a part of it was past a limit, and was not read")
-    if OLD_GROUNDING in event.flags:
-        parts.append("there is no probability, as the calibration is older than the checker: calibrate again")
+    parts += [note.format(evidence=evidence) for flag, note in _NOTES.items() if flag in event.flags]
     if evidence.missing_samples:
         parts.append(f"{_count(evidence.missing_samples, 'sample')} missing")
     if evidence.missing_reflections:

@@ -8,9 +8,6 @@ from bsdetector.scoring import paper
 from bsdetector.scoring.plan import Plan
 from bsdetector_schemas import Comparison, Reflection, ScoredPart
 
-LOW_CONFIDENCE = "low_confidence"
-REFLECTIONS_INCORRECT = "reflections_incorrect"
-
 GROUNDING = "grounding"
 
 _DOUBT = 0.2
@@ -61,18 +58,15 @@ def within_grounding(confidence: float, signals: Mapping[str, float]) -> float:
 def fuse_parts(parts: Mapping[str, Sequence[ScoredPart]]) -> list[ScoredPart]:
     """One part for each claim or field, from each signal's parts. The last evidence and marks are kept."""
     grounding = {_place(part): part.confidence for part in parts.get(GROUNDING, ())}
-    fused = [
-        group[0].model_copy(
-            update={
-                "confidence": min(
-                    _geometric_mean([part.confidence for part in group]), grounding.get(_place(group[0]), 1)
-                ),
-                "evidence": next((part.evidence for part in reversed(group) if part.evidence), None),
-                "marks": next((part.marks for part in reversed(group) if part.marks), []),
-            }
-        )
-        for group in _by_place(part for each in parts.values() for part in each)
-    ]
+    fused = []
+    for group in _by_place(part for each in parts.values() for part in each):
+        mean = _geometric_mean([part.confidence for part in group])
+        fields = {
+            "confidence": min(mean, grounding.get(_place(group[0]), 1)),
+            "evidence": next((part.evidence for part in reversed(group) if part.evidence), None),
+            "marks": next((part.marks for part in reversed(group) if part.marks), []),
+        }
+        fused.append(group[0].model_copy(update=fields))
     return sorted(fused, key=lambda part: part.start or 0)
 
 
@@ -90,12 +84,11 @@ def alert_reasons(
     confidence: float, verdicts: Sequence[float], threshold: float, on_reflections: bool
 ) -> list[str]:
     """Why a response is alerted; empty if it is not."""
-    reasons = []
-    if confidence < threshold:
-        reasons.append(LOW_CONFIDENCE)
-    if on_reflections and verdicts and not any(verdicts):
-        reasons.append(REFLECTIONS_INCORRECT)
-    return reasons
+    holds = {
+        "low_confidence": confidence < threshold,
+        "reflections_incorrect": on_reflections and verdicts and not any(verdicts),
+    }
+    return [reason for reason in holds if holds[reason]]
 
 
 def _by_place(parts: Iterable[ScoredPart]) -> Iterable[list[ScoredPart]]:

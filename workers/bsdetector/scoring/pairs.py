@@ -23,8 +23,3 @@ class Relations(Protocol):
     def __getitem__(self, pair: Pair, /) -> Relation: ...
     @overload
     def __getitem__(self, check: Check, /) -> Sequence[Finding]: ...
-
-
-def both_orders(first: str, second: str) -> list[Pair]:
-    """Each text as the premise of the other."""
-    return [(first, second), (second, first)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from bsdetector.scoring.pairs import Pair, Relations, both_orders
+from bsdetector.scoring.pairs import Pair, Relations
 from bsdetector.scoring.replies.structured import canonical_json
 from bsdetector_schemas import Comparison
 
@@ -38,7 +38,7 @@ class PaperComparer:
         texts = canonical_json(sample), canonical_json(answer)
         first, second = (texts[0] or sample.strip()), (texts[1] or answer.strip())
         self.match = first == second
-        self.pairs: list[Pair] = [] if self.match else both_orders(first, second)
+        self.pairs: list[Pair] = [] if self.match else [(first, second), (second, first)]
 
     def comparison(self, relations: Relations) -> Comparison:
         """The result, given the NLI model's view of `pairs`."""

@@ -37,8 +37,3 @@ def cut_at_marks(response: str, claim: ScoredPart) -> list[tuple[str, bool]]:
         claim.end or 0,
     ]
     return [(response[start:end], at % 2 == 1) for at, (start, end) in enumerate(pairwise(edges))]
-
-
-def marked_if_doubted(part: ScoredPart, threshold: float) -> ScoredPart:
-    """The part, without its marks unless it is under the threshold."""
-    return part.model_copy(update={"marks": []}) if part.marks and part.confidence >= threshold else part

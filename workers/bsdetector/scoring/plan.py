@@ -40,5 +40,9 @@ class Plan:
         changed = overrides.model_dump() if overrides else {}
         return cls(overrides, *(changed.get(name, getattr(settings, name)) for name in _SETTINGS))
 
+    def allows(self, signal: str) -> bool:
+        """Whether `signals` names this one, or leaves the choice open."""
+        return not self.signals or signal in self.signals
+
 
 _SETTINGS = [field.name for field in fields(Plan)[1:]]

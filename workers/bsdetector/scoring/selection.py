@@ -18,8 +18,8 @@ def distinct_candidates(prompt: str, response: str, candidates: Sequence[str], m
 
     The rest are refusals, or give the answer of the response or of an earlier candidate.
     """
-    twins = _twins(prompt, response, candidates, method)
-    return [position for position, twin in enumerate(twins) if twin == position]
+    firsts = _first_matches(prompt, response, candidates, method)
+    return [position for position, first in enumerate(firsts) if first == position]
 
 
 def as_response(candidate: Candidate, evidence: EvidenceEvent) -> EvidenceEvent:
@@ -41,16 +41,16 @@ def best_answer(event: ScoredEvent, confidence: float, plan: Plan, fused: Fusion
     candidates = evidence.candidates or []
     best = BestAnswer(answer=evidence.response, confidence=confidence, changed=False)
     texts = [candidate.answer for candidate in candidates]
-    twins = _twins(evidence.prompt, evidence.response, texts, event.method)
-    measured = event.candidate_signals or [{}] * len(texts)
-    for text, twin, comparisons, own in zip(texts, twins, event.candidate_comparisons, measured, strict=True):
-        signals = {} if twin is None else signal_values(own, comparisons, candidates[twin].reflections, plan)
+    firsts = _first_matches(evidence.prompt, evidence.response, texts, event.method)
+    measured = zip(event.candidate_signals or [{}] * len(texts), event.candidate_comparisons, strict=True)
+    for text, first, own in zip(texts, firsts, measured, strict=True):
+        signals = {} if first is None else signal_values(*own, candidates[first].reflections, plan)
         if signals and (rival := fused(signals)) > best.confidence:
             best = BestAnswer(answer=text, confidence=rival, changed=True)
     return best
 
 
-def _twins(prompt: str, response: str, candidates: Sequence[str], method: Method) -> list[int | None]:
+def _first_matches(prompt: str, response: str, candidates: Sequence[str], method: Method) -> list[int | None]:
     """For each candidate, the first that gives its answer; None if that is the response's, or no answer."""
     question = Question(prompt)
     texts = [response, *candidates]
@@ -62,13 +62,13 @@ def _twins(prompt: str, response: str, candidates: Sequence[str], method: Method
         return same_answer(answers[one], answers[other]) is True
 
     distinct = [0]
-    twins: list[int | None] = []
+    firsts: list[int | None] = []
     for position, text in enumerate(candidates, start=1):
         if not text.strip() or is_refusal(text, prompt):
-            twins.append(None)
+            firsts.append(None)
             continue
-        twin = next((earlier for earlier in distinct if same(earlier, position)), position)
-        if twin == position:
+        first = next((earlier for earlier in distinct if same(earlier, position)), position)
+        if first == position:
             distinct.append(position)
-        twins.append(twin - 1 if twin else None)
-    return twins
+        firsts.append(first - 1 if first else None)
+    return firsts

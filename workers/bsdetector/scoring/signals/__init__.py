@@ -1,52 +1,84 @@
-"""The table of signals, and the choice of those that apply to a response."""
+"""The table of signals, and the measuring of those that apply to a response."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any, cast
 
 from bsdetector.errors import BsdetectorError
+from bsdetector.scoring.fusion import worst_of_each
+from bsdetector.scoring.pairs import Pair, Relations
 from bsdetector.scoring.plan import Plan
-from bsdetector.scoring.signals.base import ParsedResponse, Signal
-from bsdetector.scoring.signals.claim_consistency import ClaimConsistency
-from bsdetector.scoring.signals.consistency import Consistency
-from bsdetector.scoring.signals.fields import FieldConsistency, FieldGrounding
-from bsdetector.scoring.signals.grounding import ClaimGrounding
-from bsdetector.scoring.signals.programs import ProgramConsistency, QueryGrounding
-from bsdetector.scoring.signals.reflection import SelfReflection
+from bsdetector.scoring.response import Form, ParsedResponse
+from bsdetector.scoring.signals.base import Measurement, Signal
+from bsdetector.scoring.signals.consistency import paper_consistency, prose_consistency
+from bsdetector.scoring.signals.fields import field_consistency, field_grounding
+from bsdetector.scoring.signals.grounding import claim_grounding
+from bsdetector.scoring.signals.programs import program_consistency, query_grounding
+from bsdetector.scoring.signals.reflection import reflection
 from bsdetector.settings.scoring import ScoringSettings
+from nli_onnx import Check
 
-SIGNALS: list[type[Signal]] = [
-    ProgramConsistency,
-    FieldConsistency,
-    ClaimConsistency,
-    Consistency,
-    SelfReflection,
-    QueryGrounding,
-    FieldGrounding,
-    ClaimGrounding,
+SIGNALS = [
+    Signal("consistency", paper_consistency, needs="samples", methods=["paper"]),
+    Signal("consistency", prose_consistency, needs="samples", forms=[Form.PROSE]),
+    Signal("consistency", field_consistency, needs="samples", forms=[Form.JSON, Form.TOOL_CALLS]),
+    Signal("consistency", program_consistency, needs="samples", forms=[Form.SQL, Form.CODE]),
+    Signal("reflection", reflection, needs="reflections", methods=["paper", "plus"]),
+    Signal("grounding", query_grounding, forms=[Form.SQL]),
+    Signal("grounding", field_grounding, forms=[Form.JSON, Form.TOOL_CALLS]),
+    Signal("grounding", claim_grounding, needs="context"),
 ]
-"""Classes that share a name measure different forms of response, and the first that fits is used.
-
-One that `joins` is used beside it.
-"""
+"""Where two rows of one name apply to a response, the lower value and the worse parts count."""
 
 
-def planned(plan: Plan) -> list[type[Signal]]:
+class _Unjudged(Exception):
+    """A signal asked for what the models have not yet judged."""
+
+
+def measure(
+    response: ParsedResponse, judged: Mapping[Pair | Check, Any], signals: Iterable[Signal] | None = None
+) -> tuple[dict[str, Measurement], list[Pair | Check]]:
+    """The measurements by name, and what the signals that are not yet among them need `judged` to hold.
+
+    Both are empty if none of the `signals` applies. By default these are the plan's.
+    """
+    found: dict[str, Measurement] = {}
+    unjudged: list[Pair | Check] = []
+
+    def judge(requests: Iterable[Pair | Check]) -> Relations:
+        if lacking := [each for each in requests if each not in judged]:
+            unjudged.extend(lacking)
+            raise _Unjudged
+        return cast(Relations, judged)
+
+    for signal in planned(response.plan) if signals is None else signals:
+        has_evidence = not signal.needs or getattr(response.evidence, signal.needs)
+        if not has_evidence or (signal.forms and response.form not in signal.forms):
+            continue
+        try:
+            new = signal.measure(response, judge)
+        except _Unjudged:
+            continue
+        if new:
+            earlier = found.get(signal.name, Measurement(None))
+            found[signal.name] = replace(
+                new,
+                value=min((each.value for each in (earlier, new) if each.value is not None), default=None),
+                parts=worst_of_each([*earlier.parts, *new.parts]),
+                flags=[*earlier.flags, *new.flags],
+            )
+    return found, unjudged
+
+
+def has_free_signal(response: ParsedResponse) -> bool:
+    """Whether a signal that needs no reply from the LLM applies to the response."""
+    free = [signal for signal in planned(response.plan) if signal.needs not in ("samples", "reflections")]
+    return any(measure(response, {}, free))
+
+
+def planned(plan: Plan) -> list[Signal]:
     """The rows of the table that the plan's method and its `signals` allow."""
-    return [
-        signal
-        for signal in SIGNALS
-        if (plan.method == "plus" or signal.in_paper) and (not plan.signals or signal.name in plan.signals)
-    ]
-
-
-def usable(parsed: ParsedResponse, *, expecting: tuple[str, ...] = ()) -> list[type[Signal]]:
-    """The classes for each planned signal whose evidence is there, or is named in `expecting`."""
-    chosen: list[type[Signal]] = []
-    for signal in planned(parsed.plan):
-        has_evidence = not signal.needs or signal.needs in expecting or getattr(parsed.evidence, signal.needs)
-        is_open = signal.joins or all(each.name != signal.name for each in chosen)
-        if is_open and has_evidence and signal.fits(parsed):
-            chosen.append(signal)
-    return chosen
+    return [signal for signal in SIGNALS if plan.method in signal.methods and plan.allows(signal.name)]
 
 
 def without_unused_calls(plan: Plan) -> Plan:

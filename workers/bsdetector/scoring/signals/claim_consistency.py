@@ -6,14 +6,14 @@ from statistics import fmean
 
 import numpy as np
 
-from bsdetector.scoring.claims import MOST_CHARACTERS, UNREAD, Claim
+from bsdetector.scoring.claims import MOST_CHARACTERS, UNREAD
 from bsdetector.scoring.matching.details import any_sentence_differs, surely_differ
 from bsdetector.scoring.matching.kinds import agreement_by_rule
-from bsdetector.scoring.pairs import Relations
 from bsdetector.scoring.paper import rounded
-from bsdetector.scoring.signals.base import UNSURE, Measurement, ParsedResponse, Signal
-from bsdetector_schemas import Comparison, ScoredPart
-from nli_onnx import Check, Finding, Passage
+from bsdetector.scoring.response import ParsedResponse
+from bsdetector.scoring.signals.base import UNSURE, Judge, Measurement
+from bsdetector_schemas import Comparison
+from nli_onnx import Finding, Passage
 
 MOST_CHARACTERS_IN_ALL = 2 * MOST_CHARACTERS
 """The limit on what the checker reads of one response's claims, over all samples."""
@@ -29,85 +29,63 @@ _SILENT = Finding(contradiction=0, entailment=0, neutral=1, extent=1)
 _CONTRADICTED = Finding(contradiction=1, entailment=0, neutral=0, extent=1)
 
 
-class ClaimConsistency(Signal):
+def is_compared_by_claim(response: ParsedResponse) -> bool:
+    """Whether prose and its samples have several claims that rules do not settle, as they do a worked sum."""
+    answer, samples = response.answer, response.samples
+    if len(answer.sentences) < 2 or len(response.claims.all) < 2:
+        return False
+    # A few sentences give one answer, which samples must support and not merely leave undisputed.
+    is_brief = len(answer.sentences) <= _BRIEF and not answer.is_open_ended
+    if is_brief and not any(any_sentence_differs(answer, each) for each in samples):
+        return False
+    left = [each for each in samples if each.text == answer.text or agreement_by_rule(answer, each) is None]
+    return 2 * sum(len(each.sentences) > 1 for each in left) > len(samples)
+
+
+def claim_consistency(response: ParsedResponse, judge: Judge, many_answers: bool) -> Measurement:
     """The confidence of the least supported claim. Samples that are silent on a claim leave it unsure."""
+    claims, text = response.claims, response.evidence.response
+    ruled = {each.text: agreement_by_rule(response.answer, each) for each in set(response.samples)}
+    # Where there are many good answers, a sample that differs tells nothing.
+    unsettled = [] if many_answers else sorted(sample for sample, value in ruled.items() if value is None)
+    read = claims.within_limits(min(MOST_CHARACTERS_IN_ALL // (len(unsettled) or 1), MOST_CHARACTERS))
+    question = Passage(response.answer.question.lead, "user")
+    checks = {sample: claims.check(read, [Passage(sample), question], _WINDOW_TOKENS) for sample in unsettled}
+    judged = judge(checks.values())
 
-    name = "consistency"
-    needs = "samples"
+    def findings(sample: str) -> list[Finding]:
+        if check := checks.get(sample):
+            return list(map(_unless_altered, (text[each.start : each.end] for each in read), judged[check]))
+        value = ruled[sample]
+        return [_SILENT if value is None else Finding(1 - value, value, 0, extent=1 - value)] * len(read)
 
-    @classmethod
-    def fits(cls, parsed: ParsedResponse) -> bool:
-        """It takes an answer of several claims, unless rules settle it, as they do a worked sum."""
-        answer, samples = parsed.answer, parsed.samples
-        if not parsed.is_prose or len(answer.sentences) < 2 or len(parsed.claims.all) < 2:
-            return False
-        # A few sentences give one answer, which samples must support and not merely leave undisputed.
-        is_brief = len(answer.sentences) <= _BRIEF and not answer.is_open_ended
-        if is_brief and not any(any_sentence_differs(answer, each) for each in samples):
-            return False
-        left = [
-            each for each in samples if each.text == answer.text or agreement_by_rule(answer, each) is None
-        ]
-        return 2 * sum(len(each.sentences) > 1 for each in left) > len(samples)
-
-    def __init__(self, parsed: ParsedResponse) -> None:
-        super().__init__(parsed)
-        self._ruled = {each.text: agreement_by_rule(parsed.answer, each) for each in set(parsed.samples)}
-        open_samples = [text for text, ruled in self._ruled.items() if ruled is None]
-        # Where there are many good answers, a sample that differs tells nothing.
-        texts = [] if parsed.has_many_answers else sorted(open_samples)
-        self._read = parsed.claims.within_limits(
-            min(MOST_CHARACTERS_IN_ALL // (len(texts) or 1), MOST_CHARACTERS)
+    columns = [findings(sample.text) for sample in response.samples]
+    comparisons = [
+        Comparison(
+            answer=sample.text,
+            similarity=not any(map(_contradicts, column)),
+            match=ruled[sample.text] == 1,
+            agreement=min(_confidence([each]) for each in column),
         )
-        question = Passage(parsed.question.lead, "user")
-        self._checks = {
-            text: parsed.claims.check(self._read, [Passage(text), question], _WINDOW_TOKENS) for text in texts
-        }
+        for sample, column in zip(response.samples, columns, strict=True)
+    ]
+    parts = []
+    for claim, *row in zip(read, *columns, strict=True):
+        confidence = max(_confidence(row), UNSURE if many_answers else 0)
+        parts.append(claim.scored(confidence, (min if confidence < UNSURE else max)(row, key=_support)))
+    worst = min(parts, key=lambda part: part.confidence)
+    disputed = text[worst.start : worst.end] if worst.confidence < _DISPUTED else None
+    value, flags = worst.confidence, ["many_answers"] if many_answers else []
+    if len(read) < len(claims.all):
+        value, flags = min(value, UNREAD), ["claims_unread", *flags]
+    return Measurement(value, parts, comparisons, disputed, flags)
 
-    def checks(self) -> list[Check]:
-        return list(self._checks.values())
 
-    def measure(self, relations: Relations) -> Measurement:
-        parsed = self.parsed
-        columns = [self._findings(each.text, relations) for each in parsed.samples]
-        parts = [self._part(claim, row) for claim, *row in zip(self._read, *columns, strict=True)]
-        comparisons = [
-            Comparison(
-                answer=sample.text,
-                similarity=not any(map(_contradicts, column)),
-                match=self._ruled[sample.text] == 1,
-                agreement=min(_confidence([each]) for each in column),
-            )
-            for sample, column in zip(parsed.samples, columns, strict=True)
-        ]
-        worst = min(parts, key=lambda part: part.confidence)
-        disputed = parsed.evidence.response[worst.start : worst.end] if worst.confidence < _DISPUTED else None
-        is_cut_short = len(self._read) < len(parsed.claims.all)
-        flags = {"claims_unread": is_cut_short, "many_answers": parsed.has_many_answers}
-        value = min(worst.confidence, UNREAD) if is_cut_short else worst.confidence
-        return Measurement(value, parts, comparisons, disputed, [f for f in flags if flags[f]])
-
-    def _findings(self, sample: str, relations: Relations) -> Sequence[Finding]:
-        """What one sample says of each claim."""
-        if check := self._checks.get(sample):
-            return list(map(self._unless_altered, self._read, relations[check]))
-        ruled = self._ruled[sample]
-        return [_SILENT if ruled is None else Finding(1 - ruled, ruled, 0, extent=1 - ruled)] * len(
-            self._read
-        )
-
-    def _unless_altered(self, claim: Claim, finding: Finding) -> Finding:
-        """A sample's sentence that is the same but for an exact detail, such as mW for MW, contradicts."""
-        text = self.parsed.evidence.response[claim.start : claim.end]
-        if finding.evidence and surely_differ(text, finding.evidence):
-            return replace(_CONTRADICTED, marks=finding.marks, evidence=finding.evidence)
-        return finding
-
-    def _part(self, claim: Claim, findings: Sequence[Finding]) -> ScoredPart:
-        confidence = _confidence(findings)
-        if self.parsed.has_many_answers:
-            confidence = max(confidence, UNSURE)
-        return claim.scored(confidence, (min if confidence < UNSURE else max)(findings, key=_support))
+def _unless_altered(claim: str, finding: Finding) -> Finding:
+    """A sample's sentence that is the same but for an exact detail, such as mW for MW, contradicts."""
+    if finding.evidence and surely_differ(claim, finding.evidence):
+        return replace(_CONTRADICTED, marks=finding.marks, evidence=finding.evidence)
+    return finding
 
 
 def _support(finding: Finding) -> float:

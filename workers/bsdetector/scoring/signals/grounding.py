@@ -6,15 +6,13 @@ from statistics import fmean
 
 from bsdetector.scoring.claims import UNREAD, Claim, Claims, field_texts
 from bsdetector.scoring.fields.tree import read_fields
-from bsdetector.scoring.pairs import Relations
 from bsdetector.scoring.paper import rounded
-from bsdetector.scoring.programs.source import sql_in, sql_of
-from bsdetector.scoring.replies.structured import TEXT_BESIDE_CALLS, are_calls, json_spans
-from bsdetector.scoring.signals.base import Measurement, ParsedResponse, Signal
-from bsdetector.scoring.signals.fields import json_of
-from bsdetector.scoring.signals.programs import code_of
+from bsdetector.scoring.replies.structured import TEXT_BESIDE_CALLS, json_spans
+from bsdetector.scoring.response import Form, ParsedResponse
+from bsdetector.scoring.signals.base import Judge, Measurement
+from bsdetector.scoring.text.terms import word_count
 from bsdetector_schemas.evidence import SOURCES
-from nli_onnx import Check, Finding, Passage
+from nli_onnx import Finding, Passage
 from nli_onnx.sentences import Span
 
 CALIBRATION = (1.5, 0.6, 0.5)
@@ -23,46 +21,36 @@ CALIBRATION = (1.5, 0.6, 0.5)
 _SUREST = 1e-6
 
 
-class ClaimGrounding(Signal):
-    """Has the checker judge every sentence and JSON value. The signal is the confidence of the worst.
+def is_grounded_by_claim(response: ParsedResponse) -> bool:
+    """Whether the checker judges it. A conversation alone grounds tool calls and SQL, but not their prose."""
+    evidence, plan = response.evidence, response.plan
+    if not (evidence.context and plan.method == "plus" and plan.allows("grounding")):
+        return False
+    has_source = plan.context == "prompt" or not set(SOURCES).isdisjoint(evidence.roles)
+    return has_source or response.form not in (Form.TOOL_CALLS, Form.SQL)
 
-    SQL and the arguments of tool calls have exact checks of their own, so only their prose is judged.
-    """
 
-    name = "grounding"
-    needs = "context"
-    joins = True
-
-    @classmethod
-    def fits(cls, parsed: ParsedResponse) -> bool:
-        """With no source, the conversation is a context for tool calls and SQL, but not for their prose."""
-        evidence = parsed.evidence
-        if parsed.plan.context == "prompt" or not set(SOURCES).isdisjoint(evidence.roles):
-            return True
-        return not (are_calls(json_of(parsed)) or sql_in(evidence.response))
-
-    def __init__(self, parsed: ParsedResponse) -> None:
-        super().__init__(parsed)
-        evidence = parsed.evidence
-        self._claims = _claims_of(parsed)
-        self._read = self._claims.within_limits()
-        passages = (Passage(*each) for each in zip(evidence.passages, evidence.roles, strict=True))
-        self._check = self._claims.check(self._read, (each for each in passages if each.role != "assistant"))
-
-    def checks(self) -> list[Check]:
-        return [self._check] if self._read else []
-
-    def measure(self, relations: Relations) -> Measurement:
-        flags = ["context_unread"] if self.parsed.evidence.unread_context else []
-        if not self._read:
-            return Measurement(None, flags=flags)
-        findings = relations[self._check]
-        values = confidences(findings)
-        parts = list(map(Claim.scored, self._read, values, findings))
-        value = min(values)
-        if len(self._read) < len(self._claims.all):
-            value, flags = min(value, UNREAD), [*flags, "claims_unread"]
-        return Measurement(value, parts if self.parsed.has_parts else (), flags=flags)
+def claim_grounding(response: ParsedResponse, judge: Judge) -> Measurement | None:
+    """The confidence of the worst sentence or JSON value, as the checker judges it against the context."""
+    if not is_grounded_by_claim(response):
+        return None
+    evidence, claims = response.evidence, claims_to_ground(response)
+    flags = ["context_unread"] if evidence.unread_context else []
+    if not (read := claims.within_limits()):
+        return Measurement(None, flags=flags)
+    passages = map(Passage, evidence.passages, evidence.roles)
+    check = claims.check(read, (each for each in passages if each.role != "assistant"))
+    findings = judge([check])[check]
+    values = confidences(findings)
+    value = min(values)
+    if len(read) < len(claims.all):
+        value, flags = min(value, UNREAD), [*flags, "claims_unread"]
+    is_bare_answer = (
+        response.form is Form.PROSE and len(claims.all) < 2 and word_count(evidence.response) <= 3
+    )
+    return Measurement(
+        value, () if is_bare_answer else list(map(Claim.scored, read, values, findings)), flags=flags
+    )
 
 
 def features(findings: Sequence[Finding]) -> list[tuple[float, float, float]]:
@@ -81,21 +69,21 @@ def _log_odds(chance: float) -> float:
     return math.log(max(chance, _SUREST) / max(1 - chance, _SUREST))
 
 
-def _claims_of(parsed: ParsedResponse) -> Claims:
-    response, data = parsed.evidence.response, json_of(parsed)
-    if are_calls(data) and response.startswith("["):
-        claims = Claims(response, without=json_spans(response))
-        claims.add_fields([(f"/0/{TEXT_BESIDE_CALLS}", str(data[0].get(TEXT_BESIDE_CALLS, "")))])
-    elif data is not None and (spans := json_spans(response)):
-        claims = Claims(response, without=spans[-1:])
-        claims.add_fields(field_texts(read_fields(data, {}, parsed.plan.ignore_fields)))
-    else:
-        claims = Claims(response, without=list(_queries(parsed)))
-    return claims
+def claims_to_ground(response: ParsedResponse) -> Claims:
+    """Every sentence and JSON value. SQL and the arguments of tool calls have exact checks of their own."""
+    text, form = response.evidence.response, response.form
+    if form is Form.TOOL_CALLS and text.startswith("["):
+        beside = str(response.data[0].get(TEXT_BESIDE_CALLS, ""))
+        return Claims(text, json_spans(text), [(f"/0/{TEXT_BESIDE_CALLS}", beside)])
+    if form in (Form.JSON, Form.TOOL_CALLS) and (spans := json_spans(text)):
+        return Claims(
+            text, spans[-1:], field_texts(read_fields(response.data, {}, response.plan.ignore_fields))
+        )
+    return Claims(text, list(_code_spans(response))) if form is Form.SQL else response.claims
 
 
-def _queries(parsed: ParsedResponse) -> Iterator[Span]:
-    blocks, end = code_of(parsed), 0
-    for block in blocks if sql_of(blocks) else ():
-        if (start := parsed.evidence.response.find(block.code, end)) >= 0:
+def _code_spans(response: ParsedResponse) -> Iterator[Span]:
+    end = 0
+    for block in response.code:
+        if (start := response.evidence.response.find(block.code, end)) >= 0:
             yield start, (end := start + len(block.code))

@@ -2,16 +2,10 @@
 
 from statistics import fmean
 
-from bsdetector.scoring.pairs import Relations
-from bsdetector.scoring.signals.base import Measurement, Signal
+from bsdetector.scoring.response import ParsedResponse
+from bsdetector.scoring.signals.base import Judge, Measurement
 
 
-class SelfReflection(Signal):
+def reflection(response: ParsedResponse, judge: Judge) -> Measurement:
     """The mean of the model's verdicts."""
-
-    name = "reflection"
-    needs = "reflections"
-    in_paper = True
-
-    def measure(self, relations: Relations) -> Measurement:
-        return Measurement(fmean(each.value for each in self.parsed.evidence.reflections))
+    return Measurement(fmean(each.value for each in response.evidence.reflections))

@@ -19,7 +19,7 @@ _USUALLY_SETTLES = 0.2
 
 
 @dataclass
-class _Record:
+class _Costs:
     """Sums over one model's recent responses."""
 
     has_n: bool
@@ -31,53 +31,53 @@ class _Record:
     settled: float = 0
 
 
-class Rounds:
-    """Where one call gives all samples, each further round pays for the prompt again.
+class SampleScheduler:
+    """Sizes each request for samples from what a model's recent responses cost.
 
-    That is only worth it if the first round settles the alert so often that the samples saved cost more.
+    Where one call gives all samples, each further round pays for the prompt again. That is only worth it if
+    the first round settles the alert so often that the samples saved cost more.
     """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._records: LRUCache[str, _Record] = LRUCache(_REMEMBERED_MODELS)
+        self._recent: LRUCache[str, _Costs] = LRUCache(_REMEMBERED_MODELS)
 
-    def size(self, request: ChatRequest, fewest: int, *, first: bool) -> int:
+    def batch_size(self, request: ChatRequest, fewest: int, *, first: bool) -> int:
         """How many of `request.n` samples to ask for now: the `fewest` that could settle it, or all."""
-        record = self._record(request.model)
-        if not record.has_n:
+        costs = self._costs(request.model)
+        if not costs.has_n:
             return fewest
         if not first:
             return request.n
         price = self._price(request.model)
-        sample_cost = record.sample_cost / record.samples if record.samples else _USUAL_SAMPLE * price.output
-        token_cost = record.prompt_cost / record.prompt_tokens if record.prompt_tokens else price.input
+        sample_cost = costs.sample_cost / costs.samples if costs.samples else _USUAL_SAMPLE * price.output
+        token_cost = costs.prompt_cost / costs.prompt_tokens if costs.prompt_tokens else price.input
         next_round = len(str((request.messages, request.options)).encode(errors="replace")) / 4 * token_cost
-        settles = record.settled / (record.responses + 1) if record.responses else _USUALLY_SETTLES
-        return (
-            fewest if settles * (request.n - fewest) * sample_cost > (1 - settles) * next_round else request.n
-        )
+        settles = costs.settled / (costs.responses + 1) if costs.responses else _USUALLY_SETTLES
+        saved = settles * (request.n - fewest) * sample_cost
+        return fewest if saved > (1 - settles) * next_round else request.n
 
     def note_round(self, model: str, n: int, usage: Usage) -> None:
         """Notes what `n` samples cost."""
         if not usage.calls:
             return
-        record, price = self._record(model), self._price(model)
+        costs, price = self._costs(model), self._price(model)
         if n > 1:
-            record.has_n = usage.calls < n
+            costs.has_n = usage.calls < n
         output_cost = usage.completion_tokens * price.output
-        record.prompt_tokens = _MEMORY * record.prompt_tokens + usage.prompt_tokens
-        record.prompt_cost = _MEMORY * record.prompt_cost + price.of(usage) * 1e6 - output_cost
-        record.samples = _MEMORY * record.samples + n
-        record.sample_cost = _MEMORY * record.sample_cost + output_cost
+        costs.prompt_tokens = _MEMORY * costs.prompt_tokens + usage.prompt_tokens
+        costs.prompt_cost = _MEMORY * costs.prompt_cost + price.of(usage) * 1e6 - output_cost
+        costs.samples = _MEMORY * costs.samples + n
+        costs.sample_cost = _MEMORY * costs.sample_cost + output_cost
 
     def note_response(self, model: str, *, settled: bool) -> None:
         """Notes whether the fewest samples settled a response's alert, or would have."""
-        record = self._record(model)
-        record.responses = _MEMORY * record.responses + 1
-        record.settled = _MEMORY * record.settled + settled
+        costs = self._costs(model)
+        costs.responses = _MEMORY * costs.responses + 1
+        costs.settled = _MEMORY * costs.settled + settled
 
     def _price(self, model: str) -> Price:
         return self._settings.price_of(model) or _USUAL_PRICE
 
-    def _record(self, model: str) -> _Record:
-        return self._records.setdefault(model, _Record(has_n=self._settings.llm_n == "auto"))
+    def _costs(self, model: str) -> _Costs:
+        return self._recent.setdefault(model, _Costs(has_n=self._settings.llm_n == "auto"))
