@@ -97,8 +97,8 @@ def show_result(event: ConfidenceEvent, *, header: bool) -> None:
     table.add_column("response", ratio=4, no_wrap=True)
 
     def add(name: str, score: str, verdict: str | None, style: str, *texts: str | None) -> None:
-        cells = Text(score, style), Text(one_line(verdict), style), *map(one_line, texts)
-        table.add_row(one_line(name), *cells)
+        styled = Text(score, style), Text(one_line(verdict), style)
+        table.add_row(one_line(name), *styled, *map(one_line, texts))
 
     if event.confidence is None:
         add(event.id, "unscored", event.reason, "dim", event.prompt, event.response)
