@@ -3,16 +3,18 @@
 Nothing here needs PyTorch but `nli_onnx.export.source`. An export runs in a process of its own.
 """
 
-from nli_onnx.batcher import Batcher
-from nli_onnx.checker.engine import Checker
-from nli_onnx.checker.findings import Finding
-from nli_onnx.checker.models import DEFAULT_CHECKER, export_checker, resolve_checker
-from nli_onnx.checker.premises import Passage
-from nli_onnx.checker.windows import Check
-from nli_onnx.engine import Engine
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from nli_onnx.datatypes import Check, Finding, Judgement, Passage
 from nli_onnx.errors import NliError
-from nli_onnx.judgement import Judgement
-from nli_onnx.models import DEFAULT_MODEL, export_model, resolve_model
+
+if TYPE_CHECKING:
+    from nli_onnx.batcher import Batcher
+    from nli_onnx.checker.engine import Checker
+    from nli_onnx.checker.models import DEFAULT_CHECKER, export_checker, resolve_checker
+    from nli_onnx.engine import Engine
+    from nli_onnx.models import DEFAULT_MODEL, export_model, resolve_model
 
 __all__ = [
     "DEFAULT_CHECKER",
@@ -30,3 +32,14 @@ __all__ = [
     "resolve_checker",
     "resolve_model",
 ]
+
+_HOMES = {"Batcher": "batcher", "Checker": "checker.engine", "Engine": "engine"}
+_HOMES |= dict.fromkeys(("DEFAULT_CHECKER", "export_checker", "resolve_checker"), "checker.models")
+_HOMES |= dict.fromkeys(("DEFAULT_MODEL", "export_model", "resolve_model"), "models")
+
+
+def __getattr__(name: str) -> Any:
+    """Imports the engines on first use, so that a process which needs only the data types loads no NumPy."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

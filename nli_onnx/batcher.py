@@ -3,11 +3,11 @@
 import asyncio
 import functools
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import Generic, Self
+from typing import Any, Generic, Self
 
 from cachetools import LRUCache
 
@@ -28,22 +28,7 @@ _RECENT_TOKENS = 250_000
 _Outcome = tuple[list[Verdict], float]
 """The verdict of each window of a batch, and the seconds that it took."""
 
-
-@dataclass
-class _Job(Generic[Verdict]):
-    """One window that is queued or running, and how many callers want it."""
-
-    verdict: asyncio.Future[Verdict]
-    callers: int = 0
-    started: bool = False
-
-
-@dataclass
-class _Queue(Generic[Verdict]):
-    """The waiting windows and the running batches of the short requests, or of the long ones."""
-
-    backlog: Backlog
-    running: set[asyncio.Future[_Outcome[Verdict]]] = field(default_factory=set)
+_CLOSED = "The NLI batcher is not running: call it inside `async with Batcher(engine)`."
 
 
 class Batcher(Generic[Request, Verdict, Result]):
@@ -62,44 +47,41 @@ class Batcher(Generic[Request, Verdict, Result]):
     ) -> None:
         self._engine = engine
         self._on_batch = on_batch
-        self._short, self._long = self._queues = [
-            _Queue[Verdict](Backlog(engine.batch_tokens)) for _ in range(2)
-        ]
-        self._jobs: dict[Window, _Job[Verdict]] = {}
+        self._short, self._long = Backlog(engine.batch_tokens), Backlog(engine.batch_tokens)
+        self._running: dict[Backlog, set[asyncio.Future[Any]]] = {self._short: set(), self._long: set()}
+        # The verdict of each window that is queued or running, and how many callers want each queued one.
+        self._pending: dict[Window, asyncio.Future[Verdict]] = {}
+        self._queued = Counter[Window]()
         self._recent = LRUCache[Window, tuple[Verdict, int]](_RECENT_TOKENS, getsizeof=itemgetter(1))
         self._pool: ThreadPoolExecutor | None = None
         self._planning = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
-        self._pool = ThreadPoolExecutor(len(self._queues) * self._engine.lanes, thread_name_prefix="nli")
+        self._pool = ThreadPoolExecutor(len(self._running) * self._engine.lanes, thread_name_prefix="nli")
         return self
 
     async def __aexit__(self, *_: object) -> None:
         """Waits for the batches that are running. Callers whose pairs have not started get `NliError`."""
         pool, self._pool = self._pool, None
-        queued = [window for window, job in self._jobs.items() if not job.started]
-        self._discard(queued)
-        for window in queued:
-            _fail(self._jobs.pop(window), _closed())
+        self._fail(self._dequeue(list(self._queued)), NliError(_CLOSED))
         if pool is not None:
             pool.shutdown(wait=False)
-        if running := self._short.running | self._long.running:
+        if running := self._running[self._short] | self._running[self._long]:
             await asyncio.wait(running)
 
     async def predict(self, pairs: Sequence[Request]) -> list[Result]:
         """One result for each of the engine's requests. Cancelling drops work that no one else wants."""
         plans = await self._plan(pairs)
         if self._pool is None:
-            raise _closed()
+            raise NliError(_CLOSED)
         windows = {window for plan in plans for window in plan.windows}
         verdicts = {window: self._recent[window][0] for window in windows if window in self._recent}
-        jobs = self._join(windows - verdicts.keys())
-        try:
-            if jobs:
-                await asyncio.wait([job.verdict for job in jobs.values()])
-        finally:
-            self._leave(jobs)
-        verdicts.update({window: job.verdict.result() for window, job in jobs.items()})
+        if futures := self._join(windows - verdicts.keys()):
+            try:
+                await asyncio.wait(futures.values())
+            finally:
+                self._leave([window for window, future in futures.items() if not future.done()])
+        verdicts |= {window: future.result() for window, future in futures.items()}
         return [plan.judge([verdicts[window] for window in plan.windows]) for plan in plans]
 
     async def _plan(self, pairs: Sequence[Request]) -> Sequence[Planned[Verdict, Result]]:
@@ -108,69 +90,53 @@ class Batcher(Generic[Request, Verdict, Result]):
         async with self._planning:  # each further thread would take turns from the event loop
             return await asyncio.to_thread(self._engine.plan, pairs)
 
-    def _join(self, windows: set[Window]) -> dict[Window, _Job[Verdict]]:
+    def _join(self, windows: set[Window]) -> dict[Window, asyncio.Future[Verdict]]:
         loop = asyncio.get_running_loop()
-        self._jobs.update({window: _Job(loop.create_future()) for window in windows - self._jobs.keys()})
-        jobs = {window: self._jobs[window] for window in windows}
-        for job in jobs.values():
-            job.callers += 1
-        if queued := [window for window, job in jobs.items() if not job.started]:
-            is_short = sum(map(len, queued)) <= _SHORT_REQUEST_TOKENS
-            (self._short if is_short else self._long).backlog.add(queued)
-            # Not at once: callers that woke up together should share batches.
-            loop.call_soon(self._dispatch)
-        return jobs
+        if queued := [window for window in windows if window in self._queued or window not in self._pending]:
+            self._queued.update(queued)
+            (self._short if sum(map(len, queued)) <= _SHORT_REQUEST_TOKENS else self._long).add(queued)
+            loop.call_soon(self._dispatch)  # Not at once: callers that woke up together should share batches.
+        return {window: self._pending.setdefault(window, loop.create_future()) for window in windows}
 
-    def _leave(self, jobs: dict[Window, _Job[Verdict]]) -> None:
-        unwanted = []
-        for window, job in jobs.items():
-            job.callers -= 1
-            if job.callers == 0 and not job.started and not job.verdict.done():
-                unwanted.append(window)
-                del self._jobs[window]
-        self._discard(unwanted)
+    def _leave(self, windows: list[Window]) -> None:
+        queued = [window for window in windows if window in self._queued]
+        self._queued.subtract(queued)
+        for window in self._dequeue([window for window in queued if not self._queued[window]]):
+            del self._pending[window]
 
-    def _discard(self, windows: list[Window]) -> None:
-        for queue in self._queues:
-            queue.backlog.discard(windows)
+    def _dequeue(self, windows: list[Window]) -> list[Window]:
+        self._short.discard(windows)
+        self._long.discard(windows)
+        for window in windows:
+            del self._queued[window]
+        return windows
 
     def _dispatch(self) -> None:
-        for queue in self._queues:
-            while self._pool is not None and queue.backlog and len(queue.running) < self._engine.lanes:
-                batch = queue.backlog.take(idle_lanes=self._engine.lanes - len(queue.running))
-                self._discard(batch)
-                for window in batch:
-                    self._jobs[window].started = True
+        for backlog, running in self._running.items():
+            while self._pool is not None and backlog and len(running) < self._engine.lanes:
+                batch = self._dequeue(backlog.take(idle_lanes=self._engine.lanes - len(running)))
                 run = asyncio.get_running_loop().run_in_executor(self._pool, self._timed_run, batch)
-                queue.running.add(run)
-                run.add_done_callback(functools.partial(self._finish, queue, batch))
+                running.add(run)
+                run.add_done_callback(functools.partial(self._finish, backlog, batch))
 
     def _timed_run(self, batch: list[Window]) -> _Outcome[Verdict]:
         start = time.perf_counter()
         return self._engine.run(batch), time.perf_counter() - start
 
-    def _finish(
-        self, queue: _Queue[Verdict], batch: list[Window], run: asyncio.Future[_Outcome[Verdict]]
-    ) -> None:
-        queue.running.discard(run)
-        jobs = [self._jobs.pop(window) for window in batch]
+    def _finish(self, backlog: Backlog, batch: list[Window], run: asyncio.Future[_Outcome[Verdict]]) -> None:
+        self._running[backlog].discard(run)
         self._dispatch()
         if (error := run.exception()) is not None:
-            for job in jobs:
-                _fail(job, error)
+            self._fail(batch, error)
             return
         verdicts, seconds = run.result()
-        for window, job, verdict in zip(batch, jobs, verdicts, strict=True):
+        for window, verdict in zip(batch, verdicts, strict=True):
             self._recent[window] = verdict, len(window)
-            job.verdict.set_result(verdict)
+            self._pending.pop(window).set_result(verdict)
         if self._on_batch is not None:
             self._on_batch(len(batch), sum(map(len, batch)), seconds)
 
-
-def _fail(job: _Job[Verdict], error: BaseException) -> None:
-    job.verdict.set_exception(error)
-    job.verdict.exception()  # a caller reads only its first failure: stop asyncio from logging the rest
-
-
-def _closed() -> NliError:
-    return NliError("The NLI batcher is not running: call it inside `async with Batcher(engine)`.")
+    def _fail(self, windows: list[Window], error: BaseException) -> None:
+        for future in map(self._pending.pop, windows):
+            future.set_exception(error)
+            future.exception()  # A caller reads only its first failure: stop asyncio from logging the rest.

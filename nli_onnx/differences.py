@@ -1,18 +1,15 @@
 """Where two long texts differ. Sentences that both have, in the same order, cannot be their disagreement."""
 
-import re
+import bisect
+import itertools
 from difflib import SequenceMatcher
+
+from nli_onnx.sentences import LONGEST, sentences
 
 MAX_SENTENCES = 600
 """Of each text, after their common start and end are dropped. Matching takes quadratic time."""
 
-_MAX_SENTENCE_CHARS = 400
-_SENTENCE = re.compile(
-    rf"""\S.{{0,{_MAX_SENTENCE_CHARS}}}?(?:[.!?](?=\s)|[。！？]|$)  # to the end of a sentence or a line
-      | \S.{{0,{_MAX_SENTENCE_CHARS}}}(?=\s)                      # or, failing that, of a word
-      | \S{{1,{_MAX_SENTENCE_CHARS}}}""",
-    re.VERBOSE | re.MULTILINE,
-)
+_MAX_CHARS = 60_000
 
 Passages = tuple[list[str], list[str]]
 """Sentences of the first text, and the sentences that stand in their place in the second."""
@@ -41,7 +38,7 @@ def differing_passages(first: str, second: str) -> tuple[list[Passages], bool]:
 
 def _without_common_ends(first: str, second: str) -> tuple[str, str]:
     """Drops a long common start and end, but for a margin that keeps the nearest sentences whole."""
-    margin = 3 * _MAX_SENTENCE_CHARS
+    margin = 3 * LONGEST
     start = max(0, _common_length(first, second) - margin)
     first, second = first[start:], second[start:]
     end = max(0, _common_length(first[margin:][::-1], second[margin:][::-1]) - margin)
@@ -49,24 +46,22 @@ def _without_common_ends(first: str, second: str) -> tuple[str, str]:
 
 
 def _common_length(first: str, second: str) -> int:
-    low, high = 0, min(len(first), len(second))
-    while low < high:
-        middle = (low + high + 1) // 2
-        if first[low:middle] == second[low:middle]:
-            low = middle
-        else:
-            high = middle - 1
-    return low
+    ends = range(1, min(len(first), len(second)) + 1)
+    return bisect.bisect_left(ends, True, key=lambda end: first[:end] != second[:end])
 
 
 def _sentences(text: str) -> tuple[list[str], bool]:
-    """The text's sentences, or its first and last ones and True if there are too many."""
-    half = MAX_SENTENCES // 2
-    half_chars = half * _MAX_SENTENCE_CHARS // 4
-    cut = len(text) > 2 * half_chars
-    if cut:
-        text = text[:half_chars] + "\n" + text[-half_chars:]
-    sentences = [sentence.strip() for sentence in _SENTENCE.findall(text)]
-    if len(sentences) > MAX_SENTENCES:
-        return sentences[:half] + sentences[-half:], True
-    return sentences, cut
+    """The text's sentences, or its first and last ones and True if there are too many.
+
+    A list's number counts as a sentence, which pairs the items of two lists. Other marks stay with the
+    sentence after them, since they may be all that differs.
+    """
+    if is_cut := len(text) > _MAX_CHARS:
+        text = text[: _MAX_CHARS // 2] + "\n" + text[-_MAX_CHARS // 2 :]
+    cuts = [0]
+    for start, end in sentences(text):
+        cuts += [start, end] if text.endswith(". ", 0, start) else [end]
+    found = [part for start, end in itertools.pairwise([*cuts, None]) if (part := text[start:end].strip())]
+    if len(found) > MAX_SENTENCES:
+        return found[: MAX_SENTENCES // 2] + found[-MAX_SENTENCES // 2 :], True
+    return found, is_cut

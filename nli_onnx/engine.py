@@ -5,19 +5,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from nli_onnx.backlog import Backlog
 from nli_onnx.cpus import thread_count
-from nli_onnx.errors import NliError, first_line
-from nli_onnx.judgement import Judgement, Probabilities, softmax
-from nli_onnx.manifest import TOKENIZER_FILE, KnownPair, Task, damaged, read_manifest, verify_checksums
+from nli_onnx.datatypes import Judgement, Probabilities
+from nli_onnx.errors import NliError, explained
+from nli_onnx.manifest import TOKENIZER_FILE, Task, read_manifest, reading
 from nli_onnx.session import choose_device, open_session
 from nli_onnx.tokenizer import Tokenizer
-from nli_onnx.windows import Plan, Planner, Window
+from nli_onnx.windows import PairPlan, Planner, Window
 
 _BATCH_TOKENS = {"cpu": 384, "cuda": 16384}
 """Padded tokens in one run. On a CPU, larger batches fall out of the cache and gain nothing."""
@@ -61,21 +61,21 @@ class BaseEngine(ABC, Generic[Request, Verdict, Result]):
     def __init__(self, folder: Path | str, *, device: str = "auto", threads: int | None = None) -> None:
         folder = Path(folder)
         self._manifest = manifest = read_manifest(folder, self.task)
-        verify_checksums(folder)
+        manifest.verify(folder)
         self.version = f"{manifest.model}:{manifest.precision}"
         self.device = choose_device(device, manifest.precision)
         self.lanes = thread_count(threads)
         if self.device == "cuda":
             self.lanes = min(self.lanes, _CUDA_LANES)
         self.batch_tokens = _BATCH_TOKENS[self.device]
-        try:
+        with reading(folder):
             self._tokenizer = Tokenizer(folder / TOKENIZER_FILE)
-        except Exception as error:  # the library raises plain Exception
-            raise damaged(folder, error) from error
         self._session = open_session(folder, self.device, manifest.precision)
         self._has_token_types = any(each.name == "token_type_ids" for each in self._session.get_inputs())
         self._pool = ThreadPoolExecutor(self.lanes, thread_name_prefix="nli")
-        if (drift := self.drift(manifest.known_pairs).max()) > _SELF_CHECK_TOLERANCE[manifest.precision]:
+        pairs = [(each.premise, each.hypothesis) for each in manifest.known_pairs]
+        drift = self.drift(pairs, [each.probabilities for each in manifest.known_pairs]).max()
+        if drift > _SELF_CHECK_TOLERANCE[manifest.precision]:
             raise NliError(
                 f"{self.version} gives wrong answers on this {self.device} (a known pair is off by "
                 f"{drift:.3f}): export it again on this machine, or use the precision fp32."
@@ -110,10 +110,9 @@ class BaseEngine(ABC, Generic[Request, Verdict, Result]):
     def probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[Probabilities]:
         """The model's view of each (premise, hypothesis)."""
 
-    def drift(self, known: Sequence[KnownPair]) -> NDArray[np.float64]:
-        """For each pair, the largest difference between a probability found here and the known one."""
-        found = np.array(self.probabilities([(pair.premise, pair.hypothesis) for pair in known]))
-        drift: NDArray[np.float64] = np.abs(found - [pair.probabilities for pair in known]).max(axis=1)
+    def drift(self, pairs: Sequence[tuple[str, str]], expected: ArrayLike) -> NDArray[np.float64]:
+        """For each pair, the largest difference between a probability found here and the expected one."""
+        drift: NDArray[np.float64] = np.abs(np.subtract(self.probabilities(pairs), expected)).max(axis=1)
         return drift
 
     def _logits(self, windows: Sequence[Window]) -> NDArray[np.float32]:
@@ -121,10 +120,8 @@ class BaseEngine(ABC, Generic[Request, Verdict, Result]):
         if self._has_token_types:  # the hypothesis starts after the first separator
             is_separator = inputs["input_ids"] == self._manifest.sep_id
             inputs["token_type_ids"] = (is_separator.cumsum(axis=1) > is_separator).astype(np.int64)
-        try:
+        with explained(f"{self.version} failed on the {self.device}", "check that it has free memory"):
             logits: NDArray[np.float32] = self._session.run(None, inputs)[0]
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise NliError(f"{self.version} failed on the {self.device}: {first_line(error)}.") from error
         if not np.isfinite(logits).all():
             raise NliError(f"{self.version} gave a result that is not a number: export it again, as fp32.")
         return logits
@@ -135,7 +132,7 @@ class Engine(BaseEngine[tuple[str, str], Probabilities, Judgement]):
 
     task = "nli"
 
-    def plan(self, pairs: Sequence[tuple[str, str]]) -> list[Plan]:
+    def plan(self, pairs: Sequence[tuple[str, str]]) -> list[PairPlan]:
         planner = Planner(self._tokenizer.encode, self._tokenizer.template, self._manifest.max_tokens)
         return planner.plan([(premise, hypothesis) for premise, hypothesis in pairs])
 
@@ -146,7 +143,7 @@ class Engine(BaseEngine[tuple[str, str], Probabilities, Judgement]):
         return request
 
     def probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[Probabilities]:
-        return [(each.contradiction, each.entailment, each.neutral) for each in self.predict(pairs)]
+        return [each.probabilities for each in self.predict(pairs)]
 
 
 def padded(windows: Sequence[Window], multiple: int = 1) -> dict[str, NDArray[np.int64]]:
@@ -156,3 +153,10 @@ def padded(windows: Sequence[Window], multiple: int = 1) -> dict[str, NDArray[np
     input_ids = np.zeros(is_real.shape, dtype=np.int64)
     input_ids[is_real] = np.fromiter(itertools.chain.from_iterable(windows), dtype=np.int64)
     return {"input_ids": input_ids, "attention_mask": is_real.astype(np.int64)}
+
+
+def softmax(logits: NDArray[Any]) -> NDArray[np.float64]:
+    """Each row of logits as probabilities."""
+    odds: NDArray[np.float64] = np.exp(logits.astype(np.float64) - logits.max(axis=1, keepdims=True))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds

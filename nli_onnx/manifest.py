@@ -3,14 +3,15 @@
 import json
 import os
 import zlib
-from dataclasses import asdict, dataclass
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal
 
-from nli_onnx.errors import NliError, first_line
+from pydantic import BaseModel, Field
+
+from nli_onnx.errors import NliError, explained
 
 FORMAT_VERSION = 1
-PRECISIONS = ("fp32", "int8", "fp16")
 
 Task = Literal["nli", "checker"]
 NAMES: dict[Task, str] = {"nli": "NLI model", "checker": "checker"}
@@ -22,19 +23,14 @@ POSITION_BLOCKS = 4
 """A checker's graph takes batches whose length is a multiple of this."""
 
 MANIFEST_FILE = "manifest.json"
+CHECKSUMS_FILE = "checksums.json"
 GRAPH_FILE = "model.onnx"
 WEIGHTS_FILE = "model.weights"
 TOKENIZER_FILE = "tokenizer.json"
 FILES = (GRAPH_FILE, WEIGHTS_FILE, TOKENIZER_FILE)
 
-CHECKSUMS_FILE = "checksums.json"
-"""The digest of each of `FILES`. Version 0.1 would refuse a manifest with a new key."""
 
-_CHUNK_BYTES = 1 << 18
-
-
-@dataclass(frozen=True)
-class KnownPair:
+class KnownPair(BaseModel):
     """A pair and the original model's probabilities, which the engine must reproduce when it starts."""
 
     premise: str
@@ -42,29 +38,37 @@ class KnownPair:
     probabilities: list[float]
 
 
-@dataclass(frozen=True)
-class Manifest:
+class Manifest(BaseModel):
     """Where an exported model came from, and what is needed to run and check it."""
 
+    format_version: int
     model: str
     revision: str | None
-    precision: str
+    precision: Literal["fp32", "int8", "fp16"]
     max_tokens: int
     cls_id: int
     sep_id: int
-    known_pairs: list[KnownPair]
+    known_pairs: list[KnownPair] = Field(min_length=1)
     file_sizes: dict[str, int]
     task: Task = "nli"
-    """It is written for a checker only, so that an NLI model's folder has the keys of its format."""
 
     def write(self, folder: Path) -> None:
         """Writes the manifest, and the checksums of the files that are in the folder."""
         checksums = {name: checksum(folder / name) for name in FILES}
-        (folder / CHECKSUMS_FILE).write_text(json.dumps(checksums, indent=2) + "\n", encoding="utf-8")
-        content = {"format_version": FORMAT_VERSION, **asdict(self)}
-        if self.task == "nli":
-            del content["task"]
-        (folder / MANIFEST_FILE).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+        content = self.model_dump(exclude_defaults=True)
+        for name, data in ((CHECKSUMS_FILE, checksums), (MANIFEST_FILE, content)):
+            (folder / name).write_text(json.dumps(data, indent=2) + "\n", encoding="utf-8")
+
+    def verify(self, folder: Path) -> None:
+        """Reads every file, and raises `NliError` if one has changed. Version 0.1 wrote no checksums."""
+        with reading(folder):
+            has_checksums = os.path.lexists(folder / CHECKSUMS_FILE)
+            checksums = json.loads((folder / CHECKSUMS_FILE).read_bytes()) if has_checksums else {}
+            for name in FILES:
+                if (size := (folder / name).stat().st_size) != self.file_sizes[name]:
+                    raise ValueError(f"{name} has {size} bytes, not {self.file_sizes[name]}")
+                if has_checksums and checksum(folder / name) != checksums[name]:
+                    raise ValueError(f"{name} does not match its checksum")
 
 
 def is_exported(folder: Path) -> bool:
@@ -72,61 +76,32 @@ def is_exported(folder: Path) -> bool:
 
 
 def read_manifest(folder: Path, task: Task = "nli") -> Manifest:
-    """Raises `NliError` unless the folder holds a whole model for the task, in a known format."""
+    """Raises `NliError` unless the folder holds a model for the task, in a known format."""
+    advice = "make one with `bsdetector export -o DIR`"
     if not is_exported(folder):
-        raise NliError(
-            f"{folder} is not an exported {NAMES[task]}: make one with `bsdetector export -o DIR`."
-        )
-    try:
-        content = json.loads((folder / MANIFEST_FILE).read_text(encoding="utf-8"))
-        version = content.pop("format_version")
-        if version > FORMAT_VERSION:
+        raise NliError(f"{folder} is not an exported {NAMES[task]}: {advice}.")
+    with reading(folder):
+        content = json.loads((folder / MANIFEST_FILE).read_bytes())
+        if (version := content["format_version"]) > FORMAT_VERSION:
             raise NliError(
                 f"{folder} has model format {version}, and this version reads up to {FORMAT_VERSION}: "
                 "upgrade bsdetector, or export the model again."
             )
-        content["known_pairs"] = [KnownPair(**pair) for pair in content["known_pairs"]]
         manifest = Manifest(**content)
-        _check_content(manifest, folder)
-    except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
-        raise damaged(folder, error) from error
     if manifest.task != task:
-        raise NliError(f"{folder} holds no {NAMES[task]}: make one with `bsdetector export -o DIR`.")
+        raise NliError(f"{folder} holds no {NAMES[task]}: {advice}.")
     return manifest
 
 
-def verify_checksums(folder: Path) -> None:
-    """Reads every file, and raises `NliError` if one has changed. Version 0.1 wrote no checksums."""
-    if not os.path.lexists(folder / CHECKSUMS_FILE):
-        return
-    try:
-        expected = json.loads((folder / CHECKSUMS_FILE).read_bytes())
-        for name in FILES:
-            if checksum(folder / name) != expected[name]:
-                raise ValueError(f"{name} does not match its checksum")
-    except (OSError, ValueError, TypeError, KeyError) as error:
-        raise damaged(folder, error) from error
+def reading(folder: Path) -> AbstractContextManager[None]:
+    """Reports any error within it as damage to the model in the folder."""
+    return explained(f"The model in {folder} is damaged", "delete it and export again")
 
 
 def checksum(path: Path) -> str:
     """The file's CRC-32. It is meant to find damage, not tampering, and is faster than a secure hash."""
     value = 0
     with path.open("rb") as file:
-        while chunk := file.read(_CHUNK_BYTES):
+        while chunk := file.read(1 << 18):
             value = zlib.crc32(chunk, value)
     return f"{value:08x}"
-
-
-def damaged(folder: Path, cause: BaseException) -> NliError:
-    return NliError(f"The model in {folder} is damaged ({first_line(cause)}): delete it and export again.")
-
-
-def _check_content(manifest: Manifest, folder: Path) -> None:
-    if manifest.precision not in PRECISIONS:
-        raise ValueError(f"unknown precision {manifest.precision!r}")
-    if not manifest.known_pairs:
-        raise ValueError("no pairs to check it with")
-    for name in FILES:
-        size = (folder / name).stat().st_size
-        if size != manifest.file_sizes[name]:
-            raise ValueError(f"{name} has {size} bytes, not {manifest.file_sizes[name]}")

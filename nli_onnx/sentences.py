@@ -16,7 +16,7 @@ UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 """The characters of the scripts that are written without spaces."""
 
 _SHORTEST = 12
-_LINE = re.compile(r"^(?!\s*```\w*\s*$)[ \t>]*(?:(?:[-*+•]|#{1,6}|\d{1,2}[.)]) +(?=\S))?(.+)$", re.MULTILINE)
+_LINE = re.compile(r"(?m)^(?=.*\S)(?!\s*```\w*\s*$)[ \t>]*(?:(?:[-*+•]|#{1,6}|\d{1,2}[.)]) +(?=\S))?(.+)$")
 _NEXT_FIELD = re.compile(r"""(?<=,)(?= ?\{?(["'])[^"'\n]{1,80}\1 ?:)""")
 _WITHOUT_QUOTES = str.maketrans(dict.fromkeys("\"'“”‘’", "*"))
 _CLOSING = re.compile(r"""[*_"'”’)」』]*(?:\[\d{1,3}\])*\s*""")

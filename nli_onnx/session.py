@@ -9,13 +9,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from nli_onnx.errors import NliError, first_line
-from nli_onnx.manifest import GRAPH_FILE, damaged
+from nli_onnx.errors import NliError, explained, first_line
+from nli_onnx.manifest import GRAPH_FILE, reading
 
 # Read when ONNX Runtime is first imported. Otherwise it keeps a device id and reports on its use.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 DEVICES = ("auto", "cpu", "cuda")
+PRECISIONS = ("auto", "fp32", "int8", "fp16")
 _CPU = "CPUExecutionProvider"
 _CUDA = "CUDAExecutionProvider"
 _FATAL_ONLY = 4
@@ -38,24 +39,25 @@ def choose_device(device: str, precision: str) -> str:
     if device == "cpu" or precision == "int8":
         return "cpu"
     problem = _cuda_problem()
-    if problem is None:
-        return "cuda"
-    if device == "cuda":
+    if problem and device == "cuda":
         raise _no_cuda(problem)
-    return "cpu"
+    return "cpu" if problem else "cuda"
+
+
+def choose_precision(precision: str, device: str) -> str:
+    """The precision itself, or for `auto` the one that suits the device."""
+    if precision not in PRECISIONS:
+        raise NliError(f"Unknown NLI precision {precision!r}: use one of {', '.join(PRECISIONS)}.")
+    suitable = "fp16" if choose_device(device, precision) == "cuda" else "int8"
+    return suitable if precision == "auto" else precision
 
 
 def open_session(folder: Path, device: str, precision: str) -> Any:
     """A session on "cpu" or "cuda". A run uses its caller's thread only, and runs may overlap."""
-    try:
+    advice = "free some GPU memory, or use the device cpu"
+    on_cuda = explained(f"The NLI model in {folder} did not load on CUDA", advice)
+    with on_cuda if device == "cuda" else reading(folder):
         session = _session(str(folder / GRAPH_FILE), device, exact=precision == "fp32")
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        if device == "cuda":
-            raise NliError(
-                f"The NLI model in {folder} did not load on CUDA ({first_line(error)}): "
-                "free some GPU memory, or use the device cpu."
-            ) from error
-        raise damaged(folder, error) from error
     if device == "cuda" and _CUDA not in session.get_providers():
         raise _no_cuda("ONNX Runtime fell back to the CPU")
     return session

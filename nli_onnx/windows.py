@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from nli_onnx.datatypes import Judgement, Probabilities
 from nli_onnx.differences import differing_passages
-from nli_onnx.judgement import Judgement, Probabilities
 
 MAX_TOKENS_PER_PAIR = 4096
 """The limit on cost: what the model reads of one pair, over all its windows."""
@@ -38,7 +38,7 @@ class Template:
 
 
 @dataclass(frozen=True)
-class Plan:
+class PairPlan:
     """The windows that stand for one pair."""
 
     windows: tuple[Window, ...]
@@ -64,12 +64,12 @@ class Planner:
         self._max_tokens = max_tokens
         self._room = max_tokens - len(template.window([], []))
 
-    def plan(self, pairs: Sequence[tuple[str, str]]) -> list[Plan]:
+    def plan(self, pairs: Sequence[tuple[str, str]]) -> list[PairPlan]:
         """One plan for each pair. A pair that fits is read whole, exactly as the original model reads it."""
         encode = functools.cache(self._encode)
         distinct = set(pairs)
         plans = {
-            pair: Plan((self._window(*map(encode, pair)),))
+            pair: PairPlan((self._window(*map(encode, pair)),))
             for pair in distinct
             if max(map(len, pair)) <= self._room * _MAX_CHARS_PER_TOKEN
             and sum(len(encode(text)) for text in pair) <= self._room
@@ -81,7 +81,7 @@ class Planner:
         plans |= {pair: _within_limit(plan, limit) for pair, plan in long.items()}
         return [plans[pair] for pair in pairs]
 
-    def _plan_long(self, premise: str, hypothesis: str, encode: _Encode) -> Plan:
+    def _plan_long(self, premise: str, hypothesis: str, encode: _Encode) -> PairPlan:
         passages, cut = differing_passages(premise, hypothesis)
         windows: list[Window] = []
         for left_text, right_text in passages:
@@ -91,7 +91,7 @@ class Planner:
         # Conclusions come last, and the model overlooks a few words at the end of a long window.
         if len(left) > 1 and len(right) > 1:
             windows += self._side_by_side(left[-1:], right[-1:])
-        return Plan(tuple(dict.fromkeys(windows)), windowed=True, truncated=cut)
+        return PairPlan(tuple(dict.fromkeys(windows)), windowed=True, truncated=cut)
 
     def _side_by_side(self, left: _Sentences, right: _Sentences) -> list[Window]:
         """Cuts both passages into as many parts and pairs them in order. A short one is repeated whole."""
@@ -131,10 +131,10 @@ def _limit_per_pair(costs: list[int]) -> int:
     return MAX_TOKENS_PER_PAIR
 
 
-def _within_limit(plan: Plan, limit: int) -> Plan:
+def _within_limit(plan: PairPlan, limit: int) -> PairPlan:
     """Keeps windows from the end and the start in turn, up to `limit` tokens."""
     windows = plan.windows
     order = sorted(range(len(windows)), key=lambda index: min(index + 0.5, len(windows) - 1 - index))
     spent = itertools.accumulate(len(windows[index]) for index in order)
     kept = sorted(index for index, total in zip(order, spent, strict=True) if total <= limit)
-    return Plan(tuple(windows[index] for index in kept), True, plan.truncated or len(kept) < len(windows))
+    return PairPlan(tuple(windows[index] for index in kept), True, plan.truncated or len(kept) < len(windows))

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from bsdetector.pipeline.context import conversation_of
 from bsdetector_schemas import ResponseEvent
-from nli_onnx.checker.premises import Passage
-from nli_onnx.checker.windows import Check, Place, cut
+from nli_onnx import Check, Passage
+from nli_onnx.checker.windows import Place, cut
 from nli_onnx.sentences import sentences
 from nli_onnx.tokenizer import Tokenizer
 from nli_onnx.windows import Window

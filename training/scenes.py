@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from nli_onnx.checker.premises import Passage
+from nli_onnx import Passage
 from training.examples import Fault, Response
 
 FOLDER = Path(__file__).with_name("scenes")

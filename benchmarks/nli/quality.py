@@ -12,7 +12,7 @@ from benchmarks.nli import report
 from benchmarks.nli.process import Contender
 from benchmarks.nli.workload import Record, read_records
 from nli_onnx import Engine, resolve_model
-from nli_onnx.judgement import LABELS
+from nli_onnx.datatypes import LABELS
 
 
 def compare_models(options: Namespace) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nli_onnx.checker.windows import Place
-from nli_onnx.judgement import softmax
+from nli_onnx.datatypes import Finding
+from nli_onnx.engine import softmax
 from nli_onnx.sentences import UNSPACED, Span
 from nli_onnx.windows import Window
 
@@ -18,21 +19,6 @@ Outputs = NDArray[np.float32]
 _OF_THE_SUREST = 0.6
 """A word is marked if it is at least this likely to be wrong, as a share of the likeliest in its claim."""
 _WORD = re.compile(rf"[{UNSPACED}]|[$€£]?[^\W{UNSPACED}]+(?:[-.,:/'’][^\W{UNSPACED}]+)*%?")
-
-
-@dataclass(frozen=True)
-class Finding:
-    """Three probabilities that sum to 1. Entailment means that the claim is supported, or states nothing."""
-
-    contradiction: float
-    entailment: float
-    neutral: float
-    marks: tuple[Span, ...] = ()
-    """The words that are likeliest to be wrong, if any are, as spans of the text."""
-    evidence: str | None = None
-    """The sentence of the context that bears on it most, as it was given."""
-    extent: float = 0.5
-    """The share of its tokens that are expected to be wrong."""
 
 
 @dataclass(frozen=True)
@@ -57,14 +43,8 @@ class CheckPlan:
         contradiction, entailment, neutral = softmax(softmax(rows[None, :, 3]) @ rows[:, :3])[0].tolist()
         wrong = np.exp(-np.logaddexp(0, -rows[:-1, 3]))
         marks = _marks(self.text, place.offsets, wrong.tolist())
-        return Finding(
-            contradiction,
-            entailment,
-            neutral,
-            marks,
-            self.evidence[place.claim],
-            float(wrong.mean()) if wrong.size else 0,
-        )
+        extent = float(wrong.mean()) if wrong.size else 0
+        return Finding(contradiction, entailment, neutral, marks, self.evidence[place.claim], extent)
 
 
 def _marks(text: str, tokens: Sequence[Span], wrong: Iterable[float]) -> tuple[Span, ...]:

@@ -4,8 +4,11 @@ import os
 from pathlib import Path
 
 from nli_onnx.errors import NliError
+from nli_onnx.export.folders import export_to
+from nli_onnx.export.process import ExportJob, Progress
 from nli_onnx.manifest import CHECKER_FOLDER, checksum, is_exported
-from nli_onnx.models import RECIPE, Progress, choose_precision, export_under_lock, require_precision
+from nli_onnx.models import RECIPE, require_precision
+from nli_onnx.session import choose_precision
 
 DEFAULT_CHECKER = "bsdetector-checker"
 ADAPTER = Path(__file__).with_name(f"{DEFAULT_CHECKER}.safetensors")
@@ -38,23 +41,21 @@ def resolve_checker(
     """The folder to give to `Checker`. Blocks for a minute or two if it must be exported first."""
     folder = find_checker(model, cache_dir=cache_dir, precision=precision, device=device)
     if not is_exported(folder):
-        wanted = choose_precision(precision, device)
+        job = ExportJob("checker", str(_adapter(model)), choose_precision(precision, device))
         try:
-            export_under_lock("checker", str(_adapter(model)), folder, wanted, progress, replace=False)
+            export_to(folder, job, progress)
         except NliError as error:
             raise NliError(
                 "The checker is not on this machine, and cannot be made here: run `bsdetector export -o DIR` "
                 f"where there is a network, and set BSDETECTOR_CHECKER_MODEL to that folder. {error}"
             ) from error
-    require_precision(folder, precision, "checker")
-    return folder
+    return require_precision(folder, precision, "checker")
 
 
 def export_checker(model: str, out: Path, precision: str, progress: Progress | None = None) -> Path:
     """Exports `DEFAULT_CHECKER` or an adapter's file to `out`, which appears whole or not at all."""
-    folder, wanted = out.expanduser().resolve(), choose_precision(precision, "auto")
-    export_under_lock("checker", str(_adapter(model)), folder, wanted, progress, replace=True)
-    return out.expanduser()
+    job = ExportJob("checker", str(_adapter(model)), choose_precision(precision, "auto"))
+    return export_to(out, job, progress, replace=True)
 
 
 def name_of(adapter: Path) -> str:

@@ -9,10 +9,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
+from nli_onnx.datatypes import Passage
 from nli_onnx.sentences import UNSPACED, sentences
 
 _PIECE_CHARS = 160
@@ -30,14 +30,6 @@ _WORD = re.compile(rf"\d+|[{UNSPACED}]|[A-Z][a-z]+(?=[A-Z])|[^\W\d_{UNSPACED}]+"
 _FIELD = re.compile(r"""["'] ?:""")
 _FIELD_QUOTE = re.compile(r"""(?:^|(?<=[{\[,:(])) ?["']|["'](?= ?[:,}\]]|$)""")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
-
-
-class Passage(NamedTuple):
-    """One text of a context."""
-
-    text: str
-    role: str = "passage"
-    """`passage`, `system`, `user`, `assistant`, `call` for a tool call, or `tool` for its result."""
 
 
 @dataclass

@@ -7,11 +7,12 @@ Neighbouring claims share one premise, and each is judged from its own tokens.
 
 import bisect
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nli_onnx.checker.premises import Context, Passage
-from nli_onnx.sentences import Span, sentences
+from nli_onnx.checker.premises import Context
+from nli_onnx.datatypes import Check
+from nli_onnx.sentences import Span
 from nli_onnx.tokenizer import Tokenizer
 from nli_onnx.windows import Window
 
@@ -24,23 +25,6 @@ LONGEST_WINDOW = 896
 _STRETCH = (1.25, 1.75)
 """How far it may pass that limit, where the claims would otherwise take one window, or several."""
 _LEAD_IN_TOKENS = 32
-
-
-@dataclass(frozen=True)
-class Check:
-    """Asks whether the `passages` support each of the `claims`, which are spans of `text` in order."""
-
-    passages: tuple[Passage, ...]
-    text: str
-    claims: tuple[Span, ...]
-    max_tokens: int | None = None
-    """A shorter window than the model's own, which is cheaper and reads less of a long context."""
-
-    @classmethod
-    def of(cls, passages: Iterable[str | Passage], text: str) -> "Check":
-        """A check of every sentence of the text."""
-        given = tuple(Passage(each) if isinstance(each, str) else each for each in passages)
-        return cls(given, text, tuple(sentences(text)))
 
 
 @dataclass(frozen=True)

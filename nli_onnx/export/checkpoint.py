@@ -1,6 +1,7 @@
 """A Hugging Face model's files, from the hub or from a folder, read with no PyTorch."""
 
 import json
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,9 @@ import numpy as np
 from huggingface_hub import snapshot_download
 from safetensors import safe_open
 
-from nli_onnx.errors import NliError, first_line
+from nli_onnx.datatypes import LABELS
+from nli_onnx.errors import NliError, explained
 from nli_onnx.export.graph import Array
-from nli_onnx.judgement import LABELS
 from nli_onnx.manifest import TOKENIZER_FILE, checksum
 
 _CONFIG_FILE = "config.json"
@@ -98,18 +99,15 @@ class Checkpoint:
 
 def fetch(name: str, revision: str | None = None) -> Checkpoint:
     """Downloads what the lean graph needs of a hub model, or reads a folder. Raises `NliError`."""
-    try:
+    with loading(name):
         checkpoint = _read(name, revision, [_CONFIG_FILE])
         checkpoint.label_map()
         return _read(name, revision, list(_FILES)) if checkpoint.is_deberta_v3 else checkpoint
-    except (OSError, ValueError) as error:
-        raise cannot_load(name, error) from error
 
 
-def cannot_load(name: str, error: BaseException) -> NliError:
-    return NliError(
-        f"Cannot load the NLI model {name} ({first_line(error)}): check its name, files and network."
-    )
+def loading(name: str) -> AbstractContextManager[None]:
+    """Reports any error within it as a failure to load that model."""
+    return explained(f"Cannot load the NLI model {name}", "check its name, files and network")
 
 
 def _read(name: str, revision: str | None, files: list[str]) -> Checkpoint:

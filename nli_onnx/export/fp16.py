@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from nli_onnx.export.lean import Deberta, Dense, FeedForward, Layer, Norm, exact
 _LIMIT = float(np.finfo(np.float16).max) / 2
 """Half the range: room for rounding."""
 
+_Weights = TypeVar("_Weights", Dense, Norm, Positions)
+
 
 def to_fp16(model: Deberta) -> Deberta:
     """Converts all but the classifier. Raises `NliError` if the weights are too large for half floats."""
@@ -21,7 +24,7 @@ def to_fp16(model: Deberta) -> Deberta:
         model,
         attention=Attention,  # A GPU wants few large operations.
         embeddings=model.embeddings.astype(np.float16),
-        embedding_norm=_half_norm(model.embedding_norm),
+        embedding_norm=_half(model.embedding_norm),
         layers=[_convert(layer, norm) for layer, norm in zip(model.layers, norms, strict=False)],
     )
 
@@ -34,7 +37,7 @@ def scaled_to_fit(dense: Dense, input_bound: Array, norm: Norm) -> tuple[Dense, 
     largest = float((input_bound @ np.abs(dense.weight) + np.abs(dense.bias)).max())
     scale = 2.0 ** -math.ceil(math.log2(max(largest / _LIMIT, 1)))
     norm = replace(norm, residual_scale=scale, epsilon=norm.epsilon * scale**2)
-    return _half(Dense(dense.weight * scale, dense.bias * scale)), _half_norm(norm)
+    return _half(Dense(dense.weight * scale, dense.bias * scale)), _half(norm)
 
 
 def _convert(layer: Layer, norm_before: Norm) -> Layer:
@@ -46,9 +49,7 @@ def _convert(layer: Layer, norm_before: Norm) -> Layer:
     return replace(
         layer,
         qkv=_half(qkv),
-        positions=Positions(
-            layer.positions.keys.astype(np.float16), layer.positions.queries.astype(np.float16)
-        ),
+        positions=_half(layer.positions),
         out=out,
         attention_norm=attention_norm,
         feed_forward=FeedForward(_half(up), down),
@@ -65,9 +66,6 @@ def _output_bound(norm: Norm, dense: Dense) -> Array:
     return bound
 
 
-def _half(dense: Dense) -> Dense:
-    return Dense(dense.weight.astype(np.float16), dense.bias.astype(np.float16))
-
-
-def _half_norm(norm: Norm) -> Norm:
-    return replace(norm, weight=norm.weight.astype(np.float16), bias=norm.bias.astype(np.float16))
+def _half(part: _Weights) -> _Weights:
+    arrays = {name: value for name, value in vars(part).items() if isinstance(value, np.ndarray)}
+    return type(part)(**vars(part) | {name: array.astype(np.float16) for name, array in arrays.items()})

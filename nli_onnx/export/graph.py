@@ -19,7 +19,7 @@ Value = str
 
 _OPSETS = {"": 17, "com.microsoft": 1}
 _IR_VERSION = 8
-_RUNTIME_OPERATORS = {"FusedMatMul", "Gelu", "MatMulIntegerToFloat", "MultiHeadAttention"}
+_RUNTIME_OPERATORS = {"FusedMatMul", "Gelu", "MatMulIntegerToFloat"}
 """ONNX Runtime's own operators. The others are standard."""
 
 _INLINE_BYTES = 1024
@@ -51,8 +51,8 @@ class Graph:
         """A shape from integers and from values that hold one integer each."""
         return self.Concat(*([size] if isinstance(size, int) else size for size in sizes), axis=0)
 
-    def save(self, outputs: Mapping[str, Value]) -> Path:
-        """Writes the graph, with these float32 outputs by name, and returns its file."""
+    def save(self, outputs: Mapping[str, Value]) -> None:
+        """Writes the graph, with these float32 outputs by name."""
         nodes = self._nodes + [helper.make_node("Identity", [v], [name]) for name, v in outputs.items()]
         results = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs]
         model = helper.make_model(
@@ -61,7 +61,6 @@ class Graph:
             ir_version=_IR_VERSION,
         )
         (self._folder / GRAPH_FILE).write_bytes(model.SerializeToString())
-        return self._folder / GRAPH_FILE
 
     def _add(self, operator: str, *inputs: Any, **attributes: Any) -> Value:
         values = [each if isinstance(each, str) else self._constant(each) for each in inputs]

@@ -98,21 +98,20 @@ class Deberta:
     separator: int | None = None
     """If given, the last layer sees only the tokens from the first with this id on, and each gets logits."""
 
-    def write(self, folder: Path) -> Path:
-        """Writes the graph and its weights, and returns the graph's file."""
+    def write(self, folder: Path) -> None:
+        """Writes the graph and its weights."""
         g = Graph(folder)
         hidden, attention = self.embed(g)
         for layer in self.layers:
             hidden = layer(g, *self.seen_by(layer, g, hidden, attention))
-        return g.save({"logits": self.head(g, g.Cast(hidden, to=element_type(np.float32)))})
+        g.save({"logits": self.head(g, g.Cast(hidden, to=element_type(np.float32)))})
 
     def embed(self, g: Graph) -> tuple[Value, Attention]:
         """Adds the model's inputs to the graph, and returns those of the first layer."""
         attention = self.attend(g)
         rows = g.Gather(self.embeddings, g.Gather(g.Reshape(_IDS, [-1]), attention.real_tokens))
-        return self.embedding_norm(
-            g, g.Cast(rows, to=element_type(self.embedding_norm.weight.dtype))
-        ), attention
+        rows = g.Cast(rows, to=element_type(self.embedding_norm.weight.dtype))
+        return self.embedding_norm(g, rows), attention
 
     def attend(self, g: Graph) -> Attention:
         """Adds the token ids and the attention mask to the graph's inputs."""

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from nli_onnx.engine import BaseEngine
+from nli_onnx.checker.engine import one_claim, plan_check
+from nli_onnx.engine import BaseEngine, padded
 from nli_onnx.errors import NliError
 from nli_onnx.export.checkpoint import Checkpoint
 from nli_onnx.export.graph import Array
 from nli_onnx.export.texts import Pair
-from nli_onnx.judgement import softmax
-from nli_onnx.manifest import KnownPair
+from nli_onnx.manifest import POSITION_BLOCKS, KnownPair
 from nli_onnx.session import open_session
+from nli_onnx.tokenizer import Tokenizer
 
 RECORDED_FILE = "logits.json"
 """PyTorch's logits of the check pairs, for the models that the docs name, by `scripts.record_logits`."""
@@ -44,21 +45,33 @@ def graph_logits(folder: Path, batches: Sequence[dict[str, Array]]) -> Array:
     return np.concatenate([session.run(None, {name: batch[name] for name in names})[0] for batch in batches])
 
 
-def as_answers(pairs: Sequence[Pair], logits: Array) -> list[KnownPair]:
-    return [KnownPair(*pair, row) for pair, row in zip(pairs, softmax(logits).tolist(), strict=True)]
+def checker_probabilities(
+    folder: Path, tokenizer: Tokenizer, pairs: Sequence[Pair], max_tokens: int
+) -> Array:
+    """What the checker's fp32 graph in the folder says of each pair."""
+    session, rows = open_session(folder, "cpu", "fp32"), []
+    for plan in (plan_check(one_claim(*pair), tokenizer, max_tokens) for pair in pairs):
+        (found,) = plan.judge([session.run(None, padded([ids], POSITION_BLOCKS))[0] for ids in plan.windows])
+        rows.append(found.probabilities)
+    return np.array(rows)
 
 
-def for_self_check(answers: Sequence[KnownPair]) -> list[KnownPair]:
+def known_pairs(pairs: Sequence[Pair], expected: Array) -> list[KnownPair]:
     """The surest answers of each label: rounding hardly moves them, and a broken model cannot guess them."""
-    short = [each for each in answers if len(each.premise + each.hypothesis) <= _KNOWN_PAIR_CHARS]
-    table = _table(short)
-    best = np.unique(np.argsort(-table, axis=0)[:_KNOWN_PAIRS_PER_LABEL])
-    return [short[index] for index in best if table[index].max() >= table.max() - _SURE_MARGIN]
+    short = np.flatnonzero([len("".join(pair)) <= _KNOWN_PAIR_CHARS for pair in pairs])
+    best = short[np.unique(np.argsort(-expected[short], axis=0)[:_KNOWN_PAIRS_PER_LABEL])]
+    return [
+        KnownPair(premise=pairs[at][0], hypothesis=pairs[at][1], probabilities=expected[at].tolist())
+        for at in best
+        if expected[at].max() >= expected[short].max() - _SURE_MARGIN
+    ]
 
 
-def check_parity(engine: BaseEngine[Any, Any, Any], precision: str, answers: Sequence[KnownPair]) -> float:
+def check_parity(
+    engine: BaseEngine[Any, Any, Any], precision: str, pairs: Sequence[Pair], expected: Array
+) -> float:
     """Returns the mean drift on this machine. Raises `NliError` if it is more than the precision allows."""
-    drift = engine.drift(answers)
+    drift = engine.drift(pairs, expected)
     mean_limit, worst_limit = _TOLERANCE[precision]
     if drift.mean() > mean_limit or drift.max() > worst_limit:
         advice = "report it as a bug" if precision == "fp32" else "use the precision fp32"
@@ -67,7 +80,3 @@ def check_parity(engine: BaseEngine[Any, Any, Any], precision: str, answers: Seq
             f"{drift.max():.4f} at most, and the limits are {mean_limit} and {worst_limit}: {advice}."
         )
     return float(drift.mean())
-
-
-def _table(answers: Sequence[KnownPair]) -> Array:
-    return np.array([answer.probabilities for answer in answers])

@@ -11,14 +11,14 @@ from onnx import helper, numpy_helper
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from nli_onnx.errors import NliError
-from nli_onnx.export.checkpoint import Checkpoint, cannot_load
+from nli_onnx.export.checkpoint import Checkpoint, loading
 from nli_onnx.export.graph import Array
 from nli_onnx.export.texts import Pair, in_batches
 from nli_onnx.manifest import GRAPH_FILE, WEIGHTS_FILE
 
 
 @dataclass(frozen=True)
-class Source:
+class TorchModel:
     """A sequence classifier, its tokenizer, and the checkpoint's `label_map`."""
 
     model: Any
@@ -58,21 +58,19 @@ class Source:
         self.tokenizer.save_pretrained(folder)
 
 
-def load_source(checkpoint: Checkpoint) -> Source:
+def load_source(checkpoint: Checkpoint) -> TorchModel:
     """Raises `NliError` if transformers cannot load the checkpoint, or it has no trained classifier."""
     allow_deberta_import()
     name = checkpoint.name
     options = {"revision": checkpoint.revision, "trust_remote_code": False}
-    try:
+    with loading(name):
         tokenizer = AutoTokenizer.from_pretrained(name, padding_side="right", **options)
         model, notes = AutoModelForSequenceClassification.from_pretrained(
             name, dtype=torch.float32, output_loading_info=True, **options
         )
-    except (OSError, ValueError, TypeError) as error:  # TypeError: a folder with no tokenizer
-        raise cannot_load(name, error) from error
     if notes["missing_keys"]:
         raise NliError(f"{name} lacks the weights {notes['missing_keys'][0]}: use a model trained for NLI.")
-    return Source(model.eval().requires_grad_(False), tokenizer, checkpoint.label_map())
+    return TorchModel(model.eval().requires_grad_(False), tokenizer, checkpoint.label_map())
 
 
 def allow_deberta_import() -> None:

@@ -3,7 +3,6 @@ import os
 import random
 import subprocess
 import sys
-from dataclasses import astuple
 
 import pytest
 
@@ -48,7 +47,7 @@ def test_a_score_does_not_depend_on_its_batch(engine):
     together = engine.predict(pairs)
     for window, judgement in list(zip(windows, together, strict=False))[::3]:
         alone = engine.run([window])[0]
-        assert astuple(judgement)[:3] == pytest.approx(alone, abs=0.001)
+        assert judgement.probabilities == pytest.approx(alone, abs=0.001)
     for window in windows[::16]:
         assert engine.run([window, windows[-1]])[0] == pytest.approx(engine.run([window])[0], abs=0.001)
 
@@ -65,6 +64,7 @@ def test_a_score_does_not_depend_on_its_batch(engine):
         "🙂" * 3000,
         "ﷺ" * 900,
         "x" * 3_000_000,
+        "\n" * 60_000 + "x",
     ],
     ids=lambda text: ascii(text[:8]),
 )
@@ -74,7 +74,7 @@ def test_any_string_is_judged(engine, text):
         for window in plan.windows:
             assert [token for token in window if token in (0, 1, 2, 128000)] == [1, 2, 2]
     judgement = engine.predict(pairs)[1]
-    assert sum(astuple(judgement)[:3]) == pytest.approx(1)
+    assert sum(judgement.probabilities) == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
@@ -167,6 +167,17 @@ def run_python(code, *arguments, prefix=()):
 def test_cuda_without_a_gpu_is_an_error():
     result = run_python("from nli_onnx.session import choose_device; choose_device('cuda', 'fp16')")
     assert "NliError: CUDA was asked for" in result.stderr
+
+
+def test_the_data_types_need_neither_numpy_nor_onnx_runtime():
+    code = """
+import sys
+sys.modules.update(dict.fromkeys(["numpy", "onnxruntime", "tokenizers"]))
+import nli_onnx.manifest, nli_onnx.sentences
+from nli_onnx import Check, Finding, Judgement, NliError, Passage
+print(Check.of(["It rains."], "It is wet.").claims)
+"""
+    assert run_python(code).stdout == "((0, 10),)\n"
 
 
 def test_the_cuda_probe_is_a_model_that_loads():

@@ -1,7 +1,7 @@
 """The numbers of each precision, against PyTorch and optimum's export."""
 
 import json
-from dataclasses import astuple, replace
+from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
@@ -12,15 +12,16 @@ import transformers
 from safetensors.numpy import save_file
 
 from nli_onnx import Engine, NliError
+from nli_onnx.engine import softmax
 from nli_onnx.export import parity, pipeline, texts
 from nli_onnx.export.attention import position_buckets
 from nli_onnx.export.checkpoint import fetch
 from nli_onnx.export.fp16 import scaled_to_fit
 from nli_onnx.export.graph import Graph
 from nli_onnx.export.lean import Dense, Norm, read_deberta
+from nli_onnx.export.process import ExportJob
 from nli_onnx.export.rounding import round_weights
 from nli_onnx.export.source import load_source
-from nli_onnx.judgement import softmax
 from nli_onnx.session import open_session
 from tests.nli_onnx.checkpoints import variant
 
@@ -41,12 +42,20 @@ def pytorch(source, pairs):
     return softmax(np.concatenate([source.logits(batch) for batch in batches]))
 
 
+def export(source, scratch, precision, **options):
+    """Exports in this process, and gives the folder and the steps that were reported."""
+    folder, steps = scratch / "out", []
+    folder.mkdir()
+    pipeline.ModelExport(ExportJob("nli", str(source), precision, **options), folder, steps.append).run()
+    return folder, steps
+
+
 def assert_matches(folder, expected, tolerance):
     engine = Engine(folder)
     padded_together = engine.run([plan.windows[0] for plan in engine.plan(PAIRS)])
     np.testing.assert_allclose(padded_together, expected, atol=tolerance)
     np.testing.assert_allclose(
-        [astuple(each)[:3] for each in engine.predict(PAIRS)], expected, atol=tolerance
+        [each.probabilities for each in engine.predict(PAIRS)], expected, atol=tolerance
     )
 
 
@@ -72,11 +81,10 @@ def test_int8_matches_pytorch(original, nli_folder):
 def test_floats_match_pytorch(
     original, trained_folder, tmp_path, monkeypatch, precision, tolerance, reference
 ):
-    steps = []
     monkeypatch.setattr(pipeline, "_has_extra", lambda: precision == "fp32")
-    pipeline.build(str(trained_folder), tmp_path, precision, steps.append)
+    folder, steps = export(trained_folder, tmp_path, precision)
     assert steps[-1].startswith(f"Matches {reference}")
-    assert_matches(tmp_path, pytorch(load_source(fetch(str(trained_folder))), PAIRS), tolerance)
+    assert_matches(folder, pytorch(load_source(fetch(str(trained_folder))), PAIRS), tolerance)
 
 
 def test_recorded_logits_are_pytorchs_and_only_for_the_same_files(checkpoint, original, trained_folder):
@@ -90,11 +98,11 @@ def test_recorded_logits_are_pytorchs_and_only_for_the_same_files(checkpoint, or
 
 
 def test_a_model_that_drifts_is_refused(checkpoint, engine):
-    answers = parity.as_answers(texts.check_pairs(), parity.recorded_logits(checkpoint))[:16]
-    assert parity.check_parity(engine, "int8", answers) < 0.02
-    answers[0] = replace(answers[0], probabilities=np.roll(answers[0].probabilities, 1).tolist())
+    pairs, expected = texts.check_pairs()[:16], softmax(parity.recorded_logits(checkpoint))[:16]
+    assert parity.check_parity(engine, "int8", pairs, expected) < 0.02
+    expected[0] = np.roll(expected[0], 1)
     with pytest.raises(NliError, match=r"drifts from the original.*fp32"):
-        parity.check_parity(engine, "int8", answers)
+        parity.check_parity(engine, "int8", pairs, expected)
 
 
 def test_no_int8_weights_can_saturate_avx2(nli_folder):
@@ -199,15 +207,14 @@ def test_optimum_exports_other_classifiers(original, tmp_path, kind, labels, con
     model = transformers.AutoModelForSequenceClassification.from_config(config).eval().requires_grad_(False)
     for part in (model, tokenizer):
         part.save_pretrained(tmp_path / "source")
-    (tmp_path / "out").mkdir()
 
-    pipeline.build(str(tmp_path / "source"), tmp_path / "out", "int8", lambda _: None, or_fp32=True)
+    folder, _ = export(tmp_path / "source", tmp_path, "int8", or_fp32=True)
     own = np.concatenate(
         [model(**tokenizer([pair], return_tensors="pt")).logits.softmax(1) for pair in PAIRS]
     )
     expected = own[:, ::-1] if len(labels) == 3 else np.pad(own[:, ::-1], [(0, 0), (0, 1)])
-    assert_matches(tmp_path / "out", expected, 1e-4)
-    assert Engine(tmp_path / "out").version == "source:fp32"
+    assert_matches(folder, expected, 1e-4)
+    assert Engine(folder).version == "source:fp32"
 
 
 def test_a_model_with_two_labels_is_never_neutral(checkpoint):
@@ -226,21 +233,16 @@ def test_a_model_with_two_labels_is_never_neutral(checkpoint):
         ({"num_hidden_layers": 13}, "lacks the weights deberta.encoder.layer.12"),
     ],
 )
-def test_unsuitable_models_are_refused(checkpoint, tmp_path, tmp_path_factory, monkeypatch, change, message):
+def test_unsuitable_models_are_refused(checkpoint, tmp_path, monkeypatch, change, message):
     monkeypatch.setattr(pipeline, "_has_extra", lambda: False)
     with pytest.raises(NliError, match=message):
-        pipeline.build(
-            str(variant(checkpoint, tmp_path, **change)),
-            tmp_path_factory.mktemp("out"),
-            "int8",
-            lambda _: None,
-        )
+        export(variant(checkpoint, tmp_path, **change), tmp_path, "int8")
 
 
 def test_a_folder_with_no_weights_is_refused(checkpoint, tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(checkpoint.config))
     with pytest.raises(NliError, match="Cannot load"):
-        pipeline.build(str(tmp_path), tmp_path, "int8", lambda _: None)
+        export(tmp_path, tmp_path, "int8")
 
 
 def test_weights_in_bfloat16_are_read(checkpoint, tmp_path):

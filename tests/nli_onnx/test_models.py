@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from nli_onnx import Engine, NliError, export_model, models, resolve_model
+from nli_onnx import Engine, NliError, export_model, resolve_model
+from nli_onnx.export import folders
 from nli_onnx.export.checkpoint import fetch
 from nli_onnx.export.source import load_source
 from tests.nli_onnx.checkpoints import variant
@@ -16,12 +17,12 @@ PAIR = ("It rains.", "The sun is out.")
 def exporter(monkeypatch):
     """Stands in for the slow process, to try what happens around it. It writes, then calls `then`."""
 
-    def run(task, source, folder, precision, report, **options):
-        (folder / "manifest.json").write_text(precision)
+    def run(job, folder, report):
+        (folder / "manifest.json").write_text(job.precision)
         run.then()
 
     run.then = lambda: None
-    monkeypatch.setattr(models, "_run_exporter", run)
+    monkeypatch.setattr(folders, "run_export", run)
     return run
 
 
@@ -92,11 +93,11 @@ def test_other_files_are_never_replaced(exporter, tmp_path, name):
 
 def test_a_folder_that_changed_is_exported_again(exporter, tmp_path):
     (tmp_path / "mine").mkdir()
-    folders = set()
+    found = set()
     for config in ("{}", "{ }"):
         (tmp_path / "mine/config.json").write_text(config)
-        folders.add(resolve_model("mine", cache_dir=tmp_path / "cache"))
-    assert len(folders) == 2
+        found.add(resolve_model("mine", cache_dir=tmp_path / "cache"))
+    assert len(found) == 2
 
 
 def test_without_the_extra_another_architecture_gets_the_install_command(
@@ -106,17 +107,8 @@ def test_without_the_extra_another_architecture_gets_the_install_command(
         resolve_model(str(variant(checkpoint, tmp_path, model_type="bert")), cache_dir=tmp_path / "cache")
 
 
-def test_an_earlier_versions_export_serves_if_a_new_one_fails(exporter, tmp_path):
-    def fail():
-        raise NliError("no network")
-
-    exporter.then = fail
-    with pytest.raises(NliError, match="no network"):
-        resolve_model("some/model", cache_dir=tmp_path, device="cpu")
-    earlier = tmp_path / "some--model-int8-r2"
-    earlier.mkdir()
-    (earlier / "manifest.json").touch()
-    assert resolve_model("some/model", cache_dir=tmp_path, device="cpu") == earlier
+def test_a_cached_model_is_found_under_the_name_that_the_releases_gave_it(exporter, tmp_path):
+    assert resolve_model("some/model", cache_dir=tmp_path, device="cpu") == tmp_path / "some--model-int8-r3"
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nli_onnx.differences import differing_passages
-from nli_onnx.windows import MAX_TOKENS_PER_PAIR, MAX_TOKENS_PER_REQUEST, Plan, Planner, Template
+from nli_onnx.windows import MAX_TOKENS_PER_PAIR, MAX_TOKENS_PER_REQUEST, PairPlan, Planner, Template
 
 CLS, SEP = -1, -2
 TEMPLATE = Template((CLS,), (SEP,), (SEP,))
+ONE, TWO, THREE = "The shop is near.", "It opens at nine.", "Bread is cheap there."
 
 
 def encode(text):
@@ -29,7 +30,7 @@ def texts(alphabet):
 
 
 def test_a_pair_is_whole_up_to_the_last_token_that_fits():
-    assert plan("a" * 30, "b" * 31) == Plan(((CLS, *[97] * 30, SEP, *[98] * 31, SEP),))
+    assert plan("a" * 30, "b" * 31) == PairPlan(((CLS, *[97] * 30, SEP, *[98] * 31, SEP),))
     assert plan("a" * 31, "b" * 31).windowed
 
 
@@ -63,12 +64,15 @@ def test_over_the_limit_the_start_and_the_end_are_kept():
 @pytest.mark.parametrize(
     ("first", "second", "expected"),
     [
-        ("One. Two. Three.", "One. Deux. Three.", [(["Two."], ["Deux."])]),
-        ("One. Three.", "One. Two. Three.", [(["One."], ["One.", "Two."])]),
-        ("Zero. One.", "One.", [(["Zero.", "One."], ["One."])]),
-        ("One. Two.", "One.  Two.", [(["Two."], ["Two."])]),
+        (f"{ONE} {TWO} {THREE}", f"{ONE} It is shut. {THREE}", [([TWO], ["It is shut."])]),
+        (f"{ONE} {THREE}", f"{ONE} {TWO} {THREE}", [([ONE], [ONE, TWO])]),
+        (f"{ONE} {TWO}", TWO, [([ONE, TWO], [TWO])]),
+        (f"{ONE} {TWO}", f"{ONE}  {TWO}", [([TWO], [TWO])]),
         ("It is 3.5 m.\nYes", "It is 3.7 m.\nYes", [(["It is 3.5 m."], ["It is 3.7 m."])]),
         ("Ann\nyes\nx\nBob\nno", "Ann\nno\nx\nBob\nyes", [(["yes"], ["no"]), (["no"], ["yes"])]),
+        ("1. Tea\n2. Rum", "1. Gin\n2. Ale", [(["Tea"], ["Gin"]), (["Rum"], ["Ale"])]),
+        (f"{ONE}\n✅", f"{ONE}\n❌", [(["✅"], ["❌"])]),
+        (f"{ONE}\n+ 5\n{TWO}", f"{ONE}\n- 5\n{TWO}", [(["+ 5"], ["- 5"])]),
     ],
 )
 def test_differing_passages(first, second, expected):
@@ -93,6 +97,6 @@ def test_too_many_sentences_are_reported_as_cut():
 
 
 def test_one_contradicting_window_decides():
-    judgement = Plan(((1,), (2,)), windowed=True).judge([(0.1, 0.8, 0.1), (0.7, 0.1, 0.2)])
+    judgement = PairPlan(((1,), (2,)), windowed=True).judge([(0.1, 0.8, 0.1), (0.7, 0.1, 0.2)])
     assert (judgement.contradiction, judgement.entailment) == (0.7, 0.1)
     assert judgement.neutral == pytest.approx(0.2)
