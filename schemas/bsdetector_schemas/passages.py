@@ -1,7 +1,6 @@
 """The passages in a `context`, from the shapes in which retrieval libraries hand it over."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -13,7 +12,6 @@ _WRAPPERS = ("kwargs", "document", "node")
 """LangChain, OpenInference and LlamaIndex keep the document under these keys."""
 _ABOUT = ("title", "source", "url", "page")
 _BOOKKEEPING = {"id", "type", "score", "relevance_score", "distance", "embedding", "vector", "metadata"}
-_HEADING = re.compile(r'\{".*\}\n')
 _DEEPEST = 8
 
 
@@ -28,8 +26,8 @@ def passages_in(context: Any, *, records: bool = True) -> list[str]:
 
 def without_heading(passage: str) -> str:
     """A document's own text, without the line that `passages_in` put above it."""
-    heading = _HEADING.match(passage)
-    return passage[heading.end() :] if heading else passage
+    heading, newline, text = passage.partition("\n")
+    return text if newline and heading.startswith('{"') and heading.endswith("}") else passage
 
 
 def _texts(value: Any, records: bool, depth: int) -> Iterator[str]:

@@ -18,11 +18,5 @@ class Usage(Part):
 
     def __add__(self, other: "Usage") -> "Usage":
         priced = [cost for cost in (self.cost, other.cost) if cost is not None]
-        return Usage(
-            calls=self.calls + other.calls,
-            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
-            completion_tokens=self.completion_tokens + other.completion_tokens,
-            cached_tokens=self.cached_tokens + other.cached_tokens,
-            cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
-            cost=sum(priced) if priced else None,
-        )
+        counts = {name: count + getattr(other, name) for name, count in self if name != "cost"}
+        return Usage(**counts, cost=sum(priced) if priced else None)

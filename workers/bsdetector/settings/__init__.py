@@ -38,6 +38,7 @@ class Settings(
         env_prefix="BSDETECTOR_",
         env_file=".env",
         env_file_encoding="utf-8-sig",
+        dotenv_filtering="only_existing",
         env_ignore_empty=True,
         extra="ignore",
     )
@@ -45,7 +46,7 @@ class Settings(
     def __init__(self, **values: Any) -> None:
         known = type(self).model_fields
         for name in values:
-            if not name.startswith("_") and name.lower().removeprefix("bsdetector_") not in known:
+            if not name.startswith("_") and name.lower() not in known:
                 nearest = "".join(f"; did you mean {each}?" for each in get_close_matches(name, known, n=1))
                 warnings.warn(f"{name} is not a setting, and is ignored{nearest}", stacklevel=2)
         super().__init__(**values)
@@ -84,8 +85,7 @@ class Settings(
 
 def variable_name(field: str) -> str:
     """The environment variable that sets a field."""
-    name = field.upper()
-    return name if name.startswith(("OPENAI_", "BSDETECTOR_")) else f"BSDETECTOR_{name}"
+    return field.upper() if field.startswith("openai_") else f"BSDETECTOR_{field.upper()}"
 
 
 def load_settings(**overrides: Any) -> Settings:
@@ -101,5 +101,6 @@ def load_settings(**overrides: Any) -> Settings:
     except SettingsError as error:
         field = next((name for name in Settings.model_fields if f'"{name}"' in str(error)), "*")
         raise BsdetectorError(f"{variable_name(field)} is not valid JSON") from None
-    except UnicodeDecodeError:
-        raise BsdetectorError(".env is not UTF-8; save it again as UTF-8") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BsdetectorError(f".env is not UTF-8 at line {line}; save it again as UTF-8") from None

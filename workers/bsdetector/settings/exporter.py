@@ -5,9 +5,7 @@ from urllib.parse import unquote
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from bsdetector.settings.group import Group
-from bsdetector.settings.llm import Url
-from bsdetector.settings.serve import header_value
+from bsdetector.settings.group import Group, Token, Url, header_value
 
 
 def parse_headers(text: SecretStr | None) -> dict[str, str]:
@@ -17,7 +15,7 @@ def parse_headers(text: SecretStr | None) -> dict[str, str]:
         name, equals, value = (unquote(part).strip() for part in pair.partition("="))
         if not (name and equals):
             raise ValueError("must be name=value pairs, with commas between")
-        headers[name] = header_value(SecretStr(value)).get_secret_value()
+        headers[name] = header_value(value)
     return headers
 
 
@@ -30,13 +28,13 @@ class ExporterSettings(Group):
     """Its headers, written as in `OTEL_EXPORTER_OTLP_HEADERS`: `name=value,name=value`."""
     phoenix_url: Url | None = Field(default=None, repr=False)
     """A Phoenix server for span annotations, such as `http://phoenix:6006`."""
-    phoenix_api_key: SecretStr | None = None
+    phoenix_api_key: Token | None = None
     """Its API key, if it has authentication on."""
     langfuse_url: Url | None = Field(default=None, repr=False)
     """A Langfuse server for scores, such as `https://cloud.langfuse.com`."""
     langfuse_public_key: str | None = None
     """The public key of the Langfuse project."""
-    langfuse_secret_key: SecretStr | None = None
+    langfuse_secret_key: Token | None = None
     """Its secret key."""
     export_timeout: float = Field(default=10, gt=0)
     """Seconds for one request to any of them."""
@@ -51,11 +49,6 @@ class ExporterSettings(Group):
     def _usable_headers(cls, text: SecretStr | None) -> SecretStr | None:
         parse_headers(text)
         return text
-
-    @field_validator("phoenix_api_key", "langfuse_secret_key")
-    @classmethod
-    def _usable_key(cls, key: SecretStr | None) -> SecretStr | None:
-        return key if key is None else header_value(key)
 
     @model_validator(mode="after")
     def _langfuse_is_complete(self) -> Self:

@@ -4,12 +4,11 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
-from urllib.parse import urlsplit
+from typing import Any, Literal, TypeVar
 
-from pydantic import AfterValidator, AliasChoices, ConfigDict, Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator
 
-from bsdetector.settings.group import Group
+from bsdetector.settings.group import Group, Url
 from bsdetector.settings.selectors import Selector, name_matches
 from bsdetector_schemas import Usage
 from bsdetector_schemas.base import Unit
@@ -17,26 +16,8 @@ from bsdetector_schemas.base import Unit
 T = TypeVar("T")
 
 
-def check_url(url: str) -> str:
-    """The URL without space around it: a Secret made from a file often ends in a newline."""
-    url = url.strip()
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
-        raise ValueError("must be a URL that starts with http:// or https://")
-    return url
-
-
-Url = Annotated[str, AfterValidator(check_url)]
-
-
-class Endpoint(Group):
+class Endpoint(Group, extra="forbid"):
     """A server for some models."""
-
-    model_config = ConfigDict(extra="forbid")
 
     models: list[str] = Field(min_length=1)
     base_url: Url = Field(repr=False)
@@ -45,10 +26,8 @@ class Endpoint(Group):
     azure_entra_id: bool = False
 
 
-class ModelOptions(Group):
+class ModelOptions(Group, extra="forbid"):
     """How to call some models."""
-
-    model_config = ConfigDict(extra="forbid")
 
     api: Literal["chat", "responses"] = "chat"
     reasoning_effort: str | None = None
@@ -73,10 +52,8 @@ class ModelOptions(Group):
         return headers
 
 
-class Price(Group):
+class Price(Group, extra="forbid"):
     """The price of a million tokens."""
-
-    model_config = ConfigDict(extra="forbid")
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
@@ -86,11 +63,10 @@ class Price(Group):
     def of(self, usage: Usage) -> float:
         """What the usage costs. Tokens of the prompt cache that have no price cost as much as others."""
         cost = usage.prompt_tokens * self.input + usage.completion_tokens * self.output
-        for tokens, price in (
-            (usage.cached_tokens, self.cached_input),
-            (usage.cache_write_tokens, self.cache_write),
-        ):
-            cost += 0 if price is None else tokens * (price - self.input)
+        if self.cached_input is not None:
+            cost += usage.cached_tokens * (self.cached_input - self.input)
+        if self.cache_write is not None:
+            cost += usage.cache_write_tokens * (self.cache_write - self.input)
         return cost / 1e6
 
 
@@ -103,15 +79,9 @@ def _for_model(name: str, by_pattern: Mapping[str, T], default: T) -> T:
 class LlmSettings(Group):
     """LLM"""
 
-    openai_base_url: Url | None = Field(
-        default=None,
-        repr=False,
-        validation_alias=AliasChoices("openai_base_url", "bsdetector_openai_base_url"),
-    )
+    openai_base_url: Url | None = Field(default=None, repr=False, validation_alias="openai_base_url")
     """An OpenAI-compatible endpoint. With only a key, it is OpenAI's."""
-    openai_api_key: SecretStr | None = Field(
-        default=None, validation_alias=AliasChoices("openai_api_key", "bsdetector_openai_api_key")
-    )
+    openai_api_key: SecretStr | None = Field(default=None, validation_alias="openai_api_key")
     """Its key. A local server may need none."""
     azure_api_version: str | None = None
     """Set it to call `OPENAI_BASE_URL` as an Azure OpenAI resource, with models as deployment names."""

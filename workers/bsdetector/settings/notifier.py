@@ -3,10 +3,9 @@
 import base64
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from bsdetector.settings.group import Group
-from bsdetector.settings.llm import check_url
+from bsdetector.settings.group import Group, SecretUrl
 from bsdetector.settings.selectors import Selector
 
 
@@ -28,15 +27,12 @@ def _usable_secret(secret: SecretStr) -> SecretStr:
     return secret
 
 
-SecretUrl = Annotated[SecretStr, AfterValidator(lambda url: SecretStr(check_url(url.get_secret_value())))]
 SigningSecret = Annotated[SecretStr, AfterValidator(_usable_secret)]
 Format = Literal["auto", "json", "slack"]
 
 
-class Webhook(Group):
+class Webhook(Group, frozen=True, extra="forbid"):
     """One place to post alerts: its URL alone, or with a format and a secret that differ from the rest."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     url: SecretUrl
     format: Format | None = None
