@@ -1,9 +1,15 @@
-"""Reading what release 0.1.0 wrote. Add a folder for a new release, and never edit an old one."""
+"""Reading what the releases wrote. Add a folder for a new release, and never edit an old one."""
 
 import json
 from pathlib import Path
 
-RELEASE = Path(__file__).parent / "v0_1_0"
+import pytest
+
+FIRST = Path(__file__).parent / "v0_1_0"
+"""Commit f0d3671. It also holds that release's models and JSON Schemas, as its subscribers have them."""
+SECOND = Path(__file__).parent / "v543e8f9"
+
+each_release = pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda folder: folder.name)
 
 
 def lines_of(path):

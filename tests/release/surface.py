@@ -1,4 +1,7 @@
-"""The names that other programs rely on, one a line. It runs on a release and on today's source alike."""
+"""The names that other programs can reach, one a line. It runs on a release and on today's source alike.
+
+A release's `surface.txt` holds those of them that its user docs show.
+"""
 
 import inspect
 from importlib import import_module
@@ -8,6 +11,7 @@ from pydantic import BaseModel
 
 from bsdetector import Settings
 from bsdetector.cli.main import app
+from bsdetector.settings import variable_name
 
 PUBLIC_MODULES = ("bsdetector", "bsdetector_schemas", "nli_onnx")
 
@@ -29,8 +33,8 @@ def _commands():
 def _settings():
     for name, field in Settings.model_fields.items():
         yield f"setting {name}"
-        for alias in getattr(field.validation_alias, "choices", ()):
-            yield f"setting {name} from {alias.upper()}"
+        if name.startswith("openai_"):
+            yield f"setting {name} from {variable_name(name)}"
         if name.startswith("topic_") and isinstance(field.default, str):
             yield f"topic {field.default}"
 
@@ -42,6 +46,7 @@ def _metrics(registry):
 
 
 def _imports():
+    yield from (f"import bsdetector.client.{name}" for name in import_module("bsdetector.client").__all__)
     exported = {module: import_module(module).__all__ for module in PUBLIC_MODULES}
     for module, names in (exported | {"bsdetector.kafka.producer": ["Producer"]}).items():
         for name in names:

@@ -13,18 +13,17 @@ from bsdetector.pipeline.notifier import Notifier
 from bsdetector.runners.wiring import open_pipeline
 from bsdetector.topology import ROUTES
 from bsdetector_schemas import AlertEvent, ConfidenceEvent, ResponseEvent, ScoredEvent
-from tests.release.fixtures import RELEASE, holds, lines_of
+from tests.release.fixtures import FIRST, SECOND, each_release, holds, lines_of
 from tests.release.v0_1_0 import models as released
 from tests.support.webhook import Webhook
 
 TODAYS_SCHEMAS = Path(__file__).parents[2] / "schemas" / "json"
-RELEASED_ROUTES = {route.kind: route for route in ROUTES.values() if hasattr(released, route.event.__name__)}
-KINDS = sorted(path.stem for path in (RELEASE / "events").iterdir())
+EVENTS = {route.kind: route.event for route in ROUTES.values()}
 
 
-def stored(kind):
-    lines = (RELEASE / "events" / f"{kind}.jsonl").read_bytes().splitlines()
-    return [RELEASED_ROUTES[kind].event.model_validate_json(line) for line in lines]
+def stored(kind, release=FIRST):
+    lines = (release / "events" / f"{kind}.jsonl").read_bytes().splitlines()
+    return [EVENTS[kind].model_validate_json(line) for line in lines]
 
 
 def validator(folder, kind):
@@ -33,7 +32,7 @@ def validator(folder, kind):
 
 def check_as_a_released_subscriber(event):
     text = event.model_dump_json()
-    validator(RELEASE / "schemas", ROUTES[type(event)].kind).validate(json.loads(text))
+    validator(FIRST / "schemas", ROUTES[type(event)].kind).validate(json.loads(text))
     parsed = getattr(released, type(event).__name__).model_validate_json(text)
     assert holds(json.loads(text), parsed.model_dump(mode="json"))
 
@@ -44,19 +43,29 @@ def pipeline(llm, nli_folder):
     return lambda **settings: open_pipeline(Settings(**own, **settings))
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_released_event_opens_whole_and_fits_the_published_schema(kind):
-    schema = validator(TODAYS_SCHEMAS, kind)
-    for event, line in zip(stored(kind), lines_of(RELEASE / "events" / f"{kind}.jsonl"), strict=True):
-        assert holds(event.model_dump(mode="json"), line)
-        schema.validate(line)
-        check_as_a_released_subscriber(event)
+@each_release
+def test_a_released_event_opens_whole_and_fits_the_published_schema(release):
+    for path in (release / "events").iterdir():
+        schema = validator(TODAYS_SCHEMAS, path.stem)
+        for event, line in zip(stored(path.stem, release), lines_of(path), strict=True):
+            assert holds(event.model_dump(mode="json"), line)
+            schema.validate(line)
+            if hasattr(released, type(event).__name__):
+                check_as_a_released_subscriber(event)
 
 
-@pytest.mark.parametrize("kind", ["responses", "retry", "evidence", "scored"])
-async def test_events_left_in_a_topic_still_end_in_the_same_result(pipeline, kind):
-    results = {event.id: event for event in stored("confidence")}
-    for event in stored(kind):
+@pytest.mark.parametrize(
+    ("release", "kind"),
+    [
+        *((FIRST, kind) for kind in ("responses", "retry", "evidence", "scored")),
+        (SECOND, "evidence"),
+        (SECOND, "scored"),
+    ],
+    ids=lambda value: getattr(value, "name", value),
+)
+async def test_events_left_in_a_topic_still_end_in_the_same_result(pipeline, release, kind):
+    results = {event.id: event for event in stored("confidence", release)}
+    for event in stored(kind, release):
         expected = results[event.id]
         async with pipeline(method=expected.method, samples=2) as stages:
             (result,) = [each for each in await stages.run(event) if isinstance(each, ConfidenceEvent)]
@@ -65,7 +74,9 @@ async def test_events_left_in_a_topic_still_end_in_the_same_result(pipeline, kin
             expected.alert,
             expected.labels,
         )
-        if kind == "scored":
+        if kind == "scored" and "grounding" in event.signals:  # Samples no longer outweigh the source.
+            assert result.confidence <= expected.confidence + 1e-6
+        elif kind == "scored":
             assert result.confidence == pytest.approx(expected.confidence, abs=1e-6)
             assert result.best_answer == expected.best_answer
 
@@ -93,7 +104,7 @@ async def test_released_subscribers_read_what_the_stages_write(pipeline, include
 
 
 async def test_the_webhook_body_keeps_all_that_it_had():
-    for body in lines_of(RELEASE / "webhook.jsonl"):
+    for body in lines_of(FIRST / "webhook.jsonl"):
         alerts = [AlertEvent(**each) for each in body.get("least_confident") or [body["alert"]]]
         alerts.sort(key=lambda alert: body["ids"].index(alert.id))
         async with (
