@@ -67,5 +67,5 @@ def _output_bound(norm: Norm, dense: Dense) -> Array:
 
 
 def _half(part: _Weights) -> _Weights:
-    arrays = {name: value for name, value in vars(part).items() if isinstance(value, np.ndarray)}
-    return type(part)(**vars(part) | {name: array.astype(np.float16) for name, array in arrays.items()})
+    arrays = [name for name, value in vars(part).items() if isinstance(value, np.ndarray)]
+    return replace(part, **{name: getattr(part, name).astype(np.float16) for name in arrays})
