@@ -1,3 +1,4 @@
+import os
 import subprocess
 from pathlib import Path
 
@@ -14,7 +15,7 @@ COUNTS = {"samples": 1, "reflections": 0}
 @pytest.fixture(autouse=True)
 def _toy_in_every_process(monkeypatch, tmp_path):
     (tmp_path / "sitecustomize.py").write_text((Path(__file__).parents[2] / "support" / "toy.py").read_text())
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
 
 
 def check(event):
