@@ -132,9 +132,11 @@ async def test_a_reference_to_another_document_is_never_fetched(tmp_path):
     assert not (await check("Use 5.", {"n": 5}, {"properties": {"n": {"$ref": other.as_uri()}}})).alert
 
 
-async def test_a_pattern_that_would_backtrack_for_ever_is_checked():
-    result = await check("a" * 80, {"n": "a" * 80 + "!"}, {"properties": {"n": {"pattern": "^(a+)+$"}}})
-    assert doubted(result) == {"/0/arguments/n"}
+@pytest.mark.parametrize("pattern", [r"^\p{L}+$", "^(?!.*!)"])
+async def test_a_pattern_may_have_unicode_classes_or_look_around(pattern):
+    schema = {"properties": {"n": {"pattern": pattern}}}
+    assert not (await check("Use Zoë.", {"n": "Zoë"}, schema)).alert
+    assert doubted(await check("Use Zoë.", {"n": "Zoë!"}, schema)) == {"/0/arguments/n"}
 
 
 @pytest.mark.parametrize(

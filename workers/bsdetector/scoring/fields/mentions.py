@@ -13,20 +13,17 @@ from bsdetector.scoring.text.numerals import NUMBER, mark_numerals
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"\d+|[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_ACCENT = re.compile("[\u0300-\u036f]")
-_DIGIT_GROUPS = re.compile(r"(?<![a-z\d])(?<![a-z]-)\d++(?:[ .,()-]{1,2}\d++){0,5}+(?![a-z])")
-_DATE = re.compile(r"(?<![\w-])(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{4})(?![\d-])")
-_TIME = re.compile(r"(?<![\d:])T?(\d\d?):\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d:?\d\d| ?[AaPp][Mm]\b)?")
-_DATE_FORMAT = re.compile(r"\b(?:YYYY|MM|DD|HH)(?:[-/.:](?:YYYY|MM|DD|SS)){1,2}\b", re.IGNORECASE)
+_DATE = re.compile(r"(?<![\w-])(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(?![\d-])(?:T[\d:.]+)?")
+_DATE_FORMAT = re.compile(r"\b(?:yyyy|mm|dd|hh)(?:[-/.:](?:yyyy|mm|dd|ss)){1,2}\b")
 _NAME_OR_NUMBER = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}|\d+")
-_CODE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+@-]*")
-_EMAIL = re.compile(r"[^@]+@[^@.]+\.[^@]+")
-_IDENTIFYING = re.compile(r"(?:id|ids|uuid|guid|sku|iban|pin|token|key)")
-_NUMBERING = re.compile(r"(?:number|numbers|no|num|code|reference|ref|order|account|ticket|invoice|phone)")
-_UNIX_TIME = re.compile(r"[12]\d{9}(?:\d{3})?")
-_STEM = 5
-_LONGEST_VALUE = 5000
+_CODE = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.+@-]*[A-Za-z0-9])?")
+_DIGIT_GROUPS = re.compile(r"(?<![a-z\d])(?<![a-z]-)\d++(?:[ .,()-]{1,2}\d++){0,5}+(?![a-z])")
+_ACCENTS = dict.fromkeys(range(0x300, 0x370))
+_AS_ZEROS = str.maketrans(dict.fromkeys("123456789ymdhs", "0"))
+_IDENTIFYING = {"id", "ids", "uuid", "guid", "sku", "iban", "pin", "token", "key"}
+_NUMBERING = {"number", "no", "num", "code", "reference", "order", "account", "ticket", "invoice", "phone"}
 _QUOTED = 80
+_LONGEST_NUMBER = 60
 
 
 class Support(StrEnum):
@@ -38,7 +35,7 @@ class Support(StrEnum):
     UNUSED = "unused"
     """Of a call's arguments: the request has a name or a number that is in none of them."""
     OMITTED = "omitted"
-    """Of a call's arguments: the request names one that is left at its default, or one of its options."""
+    """Of a call's arguments: the request names an option of one that is left at its default."""
     INFERRED = "inferred"
     """A flag, a listed option, a number or a text that nobody wrote, which may follow from what they did."""
     ASSUMED = "assumed"
@@ -51,29 +48,15 @@ class Support(StrEnum):
     """It breaks the tool's schema."""
 
 
-def _plain(text: str) -> str:
-    return _ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold()
-
-
-def _words(text: str) -> list[str]:
-    return _WORD.findall(_plain(text))
-
-
-def _name_words(name: str) -> list[str]:
-    return _words(_CAMEL_CASE.sub(" ", name))
-
-
 class Conversation:
     """The texts that values should come from. `request` is the last user turn."""
 
     def __init__(self, passages: list[str], request: str) -> None:
         self._request = request
-        self._spaced_request = f" {' '.join(_words(request))} "
+        self._request_phrase = _phrase(request)
         self._text = "\n".join(passages if request in passages else [*passages, request])
-        self._lowered = self._text.lower()
-        words = _words(self._text)
-        self._spaced = f" {' '.join(words)} "
-        self._stems = {_stem(word) for word in words}
+        self._phrase = _phrase(self._text)
+        self._stems = set(map(_stem, self._phrase.split()))
 
     def support(self, field: Field, is_optional: bool) -> Support:
         """How far the conversation bears out a string, a number or a flag."""
@@ -81,133 +64,128 @@ class Conversation:
         return Support.ASSUMED if found is Support.INFERRED and is_optional else found
 
     def omits(self, arguments: Field) -> bool:
-        """Whether the request asks for an argument that a call leaves at its default."""
-        for name in arguments.schema.properties:
-            given = arguments.children.get(step(name))
-            if not (arguments.ignores(step(name)) or (given and not given.is_default)):
-                schema = arguments.schema.of(name)
-                is_named = not given and (words := _name_words(name)) and self._request_has(words)
-                if is_named or self._names_an_option(schema):
-                    return True
-        return False
+        """Whether the request names an option of an argument that a call leaves at its default."""
+        given = {key for key, child in arguments.children.items() if not child.is_default}
+        left_out = (name for name in arguments.schema.properties if step(name) not in given)
+        scored = (name for name in left_out if not arguments.ignores(step(name)))
+        return any(self._names_an_option(arguments.schema.of(name)) for name in scored)
 
     def leaves_unused(self, calls: str) -> bool:
         """Whether the request has a name or a number that the calls lack."""
-        used = {_stem(word) for word in _name_words(calls)}
-        wanted = (word for found in _NAME_OR_NUMBER.findall(self._request) for word in _words(found))
-        return any(_stem(word) not in used for word in wanted)
+        wanted = _words(" ".join(_NAME_OR_NUMBER.findall(self._request)))
+        return not set(map(_stem, wanted)) <= set(map(_stem, _name_words(calls)))
 
     def has_invented_identifier(self, text: str, name: str = "") -> bool:
         """Whether `text`, the value of a field called `name`, holds an identifier that nobody mentioned."""
-        text = _TIME.sub(" ", _DATE.sub(" ", text[:_LONGEST_VALUE]))
-        codes = [code.rstrip("._-") for code in _CODE.findall(text)]
+        codes = _CODE.findall(_DATE.sub(" ", text))
         last = "".join(_name_words(name)[-1:]) if len(codes) == 1 else ""
         return any(_is_identifier(code, last) and not self._has_identifier(code) for code in codes)
 
     def quote(self, value: object) -> str | None:
         """The value's first mention with the text around it, if it stands there as written."""
         wanted = str(value).strip().lower()[:_QUOTED]
-        start = self._lowered.find(wanted) if wanted and not isinstance(value, bool) else -1
-        return (
-            self._text[max(start - _QUOTED, 0) : start + len(wanted) + _QUOTED].strip()
-            if start >= 0
-            else None
-        )
+        if not wanted or isinstance(value, bool) or (start := self._text.lower().find(wanted)) < 0:
+            return None
+        return self._text[max(start - _QUOTED, 0) : start + len(wanted) + _QUOTED].strip()
 
     def _support(self, field: Field) -> Support:
-        value, schema = field.value, field.schema
-        if isinstance(value, bool) or str(value).lower() in ("true", "false"):
+        value, schema, text = field.value, field.schema, str(field.value)
+        if text.lower() in ("true", "false"):
             # The first word of a flag's name is mostly a verb: is, has, include.
             names = _name_words(field.name)
             return Support.MENTIONED if self._share(names[1:] or names) else Support.INFERRED
-        text = str(value)[:_LONGEST_VALUE]
-        is_number = not isinstance(value, str) or re.fullmatch(r"-?\d{1,30}(?:\.\d{1,30})?", text)
-        if is_number and "n" not in text and abs(Fraction(text)) in self._numbers:
+        number = _number(text)
+        description = str(schema.keywords.get("description")).lower()
+        if number in self._numbers:
             return Support.MENTIONED
-        if _breaks_date_format(text, str(schema.keywords.get("description"))):
+        if _breaks_date_format(text, description):
             return Support.CONFLICTING
-        words = _words(text)
-        if self._has_phrase(words):
+        if _phrase(text) in self._phrase:
             return Support.MENTIONED
         # A description may list short codes, such as 1 for Bangkok. A longer one there is only an example.
-        is_listed = value in schema.listed("enum") or value == schema.keywords.get("const")
-        if len(text) <= 2 and text in _words(str(schema.keywords.get("description"))):
-            is_listed = True
-        if not is_listed and self.has_invented_identifier(text, field.name):
+        is_listed = value in (*schema.listed("enum"), schema.keywords.get("const"))
+        is_listed |= len(text) <= 2 and text in _words(description)
+        if not (is_listed or isinstance(value, float)) and self.has_invented_identifier(text, field.name):
             return Support.INVENTED
-        if self._names_an_option(schema) and self._share(words) < 1:
+        share = self._share(_words(text)) if number is None else 0
+        if share < 1 and self._names_an_option(schema):
             return Support.CONFLICTING
-        if _DATE.search(text) or _TIME.search(text):
-            return self._support_of_moment(text)
-        share = 0 if is_number else self._share(words)
-        return Support.MENTIONED if share == 1 else Support.PARTLY if share else Support.INFERRED
-
-    def _support_of_moment(self, text: str) -> Support:
         if date := _DATE.search(text):
-            *month_and_day, year = sorted(map(int, _words(date.group())))
-            if year not in self._numbers:
-                is_relative = not self._numbers.isdisjoint((year - 1, year + 1))
-                return Support.INFERRED if is_relative else Support.CONFLICTING
-            if self._numbers.isdisjoint(month_and_day):
-                return Support.INFERRED
-        time = _TIME.search(text)
-        hours = {int(time[1]), int(time[1]) % 12 or 12} if time else set()
-        return Support.PARTLY if hours and self._numbers.isdisjoint(hours) else Support.MENTIONED
+            year = max(map(int, _words(date[1])))
+            if self._numbers.isdisjoint((year - 1, year, year + 1)):
+                return Support.CONFLICTING
+            if year in self._numbers:  # Whatever stands beside the date, such as a time, is not checked.
+                return Support.MENTIONED if date[1] == text else Support.PARTLY
+            return Support.INFERRED
+        return Support.MENTIONED if share == 1 else Support.PARTLY if share else Support.INFERRED
 
     def _names_an_option(self, schema: Schema) -> bool:
         options = (each for each in schema.listed("enum") if each != schema.keywords.get("default"))
-        words = (_words(each) for each in options if isinstance(each, str) and len(each) > 2)
-        return any(each and self._request_has(each) for each in words)
-
-    def _request_has(self, words: list[str]) -> bool:
-        return f" {' '.join(words)} " in self._spaced_request
+        phrases = (_phrase(each) for each in options if isinstance(each, str) and len(each) > 2)
+        return any(phrase in self._request_phrase for phrase in phrases)
 
     def _share(self, words: list[str]) -> float:
         return sum(_stem(word) in self._stems for word in words) / len(words) if words else 1
 
-    def _has_phrase(self, words: list[str]) -> bool:
-        return f" {' '.join(words)} " in self._spaced
-
     def _has_identifier(self, code: str) -> bool:
         """Its digits may have been given alone, in other groups, or without a telephone's country code."""
-        if self._has_phrase(_words(code)):
-            return True
-        digits = re.sub(r"\D", "", code).lstrip("0")
-        spellings = [digits, *(digits[skipped:] for skipped in (1, 2, 3) if len(digits) - skipped >= 7)]
-        return "@" not in code and any(spelling in self._digit_groups for spelling in spellings if spelling)
+        digits = _digits(code).lstrip("0")
+        spellings = {digits, *(digits[skipped:] for skipped in (1, 2, 3) if len(digits) - skipped >= 7)}
+        return _phrase(code) in self._phrase or ("@" not in code and bool(spellings & self._digit_groups))
 
     @cached_property
     def _digit_groups(self) -> set[str]:
-        runs = (re.findall(r"\d+", run) for run in _DIGIT_GROUPS.findall(_plain(self._text)))
-        return {group.lstrip("0") for run in runs for group in (*run, "".join(run))}
+        runs = map(_words, _DIGIT_GROUPS.findall(self._text.lower()))
+        return {group.lstrip("0") for run in runs for group in (*run, "".join(run))} - {""}
 
     @cached_property
     def _numbers(self) -> set[Fraction]:
         """Those in digits and those in words, without their signs."""
-        in_digits = {Fraction(each) for each in re.findall(r"(?<![0-9])[0-9]{1,30}(?![0-9])", self._text)}
+        in_digits = {number for word in self._stems if (number := _number(word or "0")) is not None}
         return in_digits | {abs(Fraction(each)) for each in NUMBER.findall(mark_numerals(self._text))}
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKD", text).translate(_ACCENTS).casefold())
+
+
+def _name_words(name: str) -> list[str]:
+    return _words(_CAMEL_CASE.sub(" ", name))
+
+
+def _phrase(text: str) -> str:
+    """The words with a space round each, so that one phrase is found in another only by whole words."""
+    return f" {' '.join(_words(text))} "
+
+
+def _stem(word: str) -> str:
+    return word.lstrip("0") if word.isdigit() else word.removesuffix("s")
+
+
+def _digits(text: str) -> str:
+    return "".join(filter(str.isdigit, text))
+
+
+def _number(text: str) -> Fraction | None:
+    """The size of a plain decimal number, or None for any other text."""
+    text = text.removeprefix("-")
+    return Fraction(text) if len(text) <= _LONGEST_NUMBER and text.replace(".", "", 1).isdecimal() else None
 
 
 def _breaks_date_format(text: str, description: str) -> bool:
     """Whether the description spells out forms, such as `DD/MM/YYYY` or `HH:MM`, and the text has none."""
-    forms = (re.sub("(?i)[ymdhs]", "0", form) for form in _DATE_FORMAT.findall(description))
-    shape = re.sub(r"\d", "0", text)
-    fitting = [form in shape for form in forms]
-    return bool(fitting) and "0" in shape and not any(fitting)
-
-
-def _stem(word: str) -> str:
-    return word.lstrip("0") if word.isdigit() else word.removesuffix("s")[:_STEM]
+    forms = [form.translate(_AS_ZEROS) for form in _DATE_FORMAT.findall(description)]
+    return bool(forms and _digits(text)) and not any(form in text.translate(_AS_ZEROS) for form in forms)
 
 
 def _is_identifier(code: str, last_word_of_name: str) -> bool:
     """An email address, or digits that name something: by the field's name, or by how many there are."""
-    digits = re.sub(r"\D", "", code)
-    if _EMAIL.fullmatch(code) or (digits and _IDENTIFYING.fullmatch(last_word_of_name)):
+    digits = _digits(code)
+    if "." in code.partition("@")[2] or (digits and last_word_of_name in _IDENTIFYING):
         return True
-    if _NUMBERING.fullmatch(last_word_of_name) and len(digits) >= 3:
+    if len(digits) >= 3 and (last_word_of_name in _NUMBERING or code.isupper()):
         return True
-    if re.fullmatch(r"[\d.]+(?:e[+-]?\d+)?", code):
-        is_amount = "." in code or "e" in code or _UNIX_TIME.fullmatch(code)
-        return not is_amount and len(digits.rstrip("0")) >= 5
-    return len(digits) >= 5 or (len(digits) >= 3 and code.isupper())
+    if code == digits:
+        is_unix_time = code[0] in "12" and len(code) in (10, 13)
+        return not is_unix_time and len(code.rstrip("0")) >= 5
+    return len(digits) >= 5 and code.replace(".", "") != digits

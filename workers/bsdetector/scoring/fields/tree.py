@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bsdetector.scoring.fields.schema import Schema
-from bsdetector.scoring.replies.structured import TEXT_BESIDE_CALLS, are_calls, encodable
+from bsdetector.scoring.replies.structured import are_calls, encodable
 
 _DEEPEST = 24
 _LONGEST_PATH = 500
@@ -57,21 +57,16 @@ def read_fields(
     """
     rules = [[tuple(pointer.split("/")[1:]) for pointer in each] for each in (ignored, unordered)]
     if not are_calls(data):
-        return _read(Field("", "", data, Schema()), rules[0], rules[1], 0)
+        return _read(Field("", "", data, Schema()), *rules)
     for pointers in rules:
         pointers += [("*", "arguments", *steps) for steps in pointers]
     root = Field("", "", data, Schema(), is_unordered=True, ignored=_ending(rules[0]))
     for place, call in enumerate(data):
         arguments = tools.get(str(call["name"]), Schema())
         schema = Schema({"properties": {"arguments": arguments.keywords}}, arguments.root)
-        plain = {
-            "name": call["name"],
-            "arguments": {} if call["arguments"] in (None, "") else call["arguments"],
-        }
-        if TEXT_BESIDE_CALLS in call:
-            plain[TEXT_BESIDE_CALLS] = call[TEXT_BESIDE_CALLS]
+        plain = {"name": call["name"]} | call | ({"arguments": {}} if call["arguments"] in (None, "") else {})
         own = (_under(pointers, str(place)) for pointers in rules)
-        root.children[str(place)] = _read(Field(f"/{place}", "", plain, schema), next(own), next(own), 1)
+        root.children[str(place)] = _read(Field(f"/{place}", "", plain, schema), *own)
     return root
 
 
@@ -80,9 +75,13 @@ def step(key: object) -> str:
     return encodable(str(key)).replace("~", "~0").replace("/", "~1")
 
 
-def _read(node: Field, ignored: Pointers, unordered: Pointers, depth: int) -> Field:
+def _read(node: Field, ignored: Pointers, unordered: Pointers) -> Field:
     value = node.value
-    if not isinstance(value, dict | list) or depth >= _DEEPEST or len(node.path) > _LONGEST_PATH:
+    if (
+        not isinstance(value, dict | list)
+        or node.path.count("/") >= _DEEPEST
+        or len(node.path) > _LONGEST_PATH
+    ):
         node.digest = hash(repr(value) if not isinstance(value, dict | list) else _spelling(value))
         return node
     is_list = isinstance(value, list)
@@ -91,14 +90,12 @@ def _read(node: Field, ignored: Pointers, unordered: Pointers, depth: int) -> Fi
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
         name = step(key)
         child = Field(f"{node.path}/{name}", node.name if is_list else str(key), item, node.schema.of(key))
-        child.is_default = not is_list and node.schema.is_default(str(key), item)
-        node.children[name] = _read(child, _under(ignored, name), _under(unordered, name), depth + 1)
+        child.is_default = key in node.schema.properties and child.schema.is_default(item)
+        node.children[name] = _read(child, _under(ignored, name), _under(unordered, name))
     stated = [(key, child.digest) for key, child in node.scored_children().items() if not child.is_default]
-    if is_list:
-        digests = [digest for _, digest in stated]
-        node.digest = hash(("list", *(sorted(digests) if node.is_unordered else digests)))
-    else:
-        node.digest = hash(("object", *sorted(stated)))
+    digests = [digest for _, digest in stated]
+    in_order = sorted(digests) if node.is_unordered else digests
+    node.digest = hash(("list", *in_order) if is_list else ("object", *sorted(stated)))
     return node
 
 
