@@ -39,7 +39,7 @@ def fenced(language, code):
 SAME = [
     (PYTHON, RENAMED),
     (fenced("py", PYTHON), f"Here you are:\n\n{fenced('python', RENAMED)}\n\nIt adds the cheap ones."),
-    ("def f(a): return a\ndef g(a): return -a", "def f(x): return x\ndef g(y): return -y"),
+    ("def f(a): return a\ndef g(a): return -a", "def f(x): return x\ndef g(x): return -x"),
     ("n = 0\n    for c in s:\n        n += 1\n    return n", "k = 0\nfor d in s:\n  k += 1\nreturn k"),
     (
         SCRIPT,

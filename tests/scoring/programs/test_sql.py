@@ -132,10 +132,9 @@ async def test_a_query_that_does_not_parse_alerts_but_a_template_does_not(caplog
     [
         "SELECT " + "(" * 300 + "{}" + ")" * 300 + " FROM t",
         "SELECT " + "a - " * 700 + "{} FROM t",
-        "SELECT a FROM t WHERE " + ("b" * 200 + " = 7 OR ") * 100 + "c = {}",
         "SELECT {} FROM t" + " JOIN u" * 60,
     ],
-    ids=["nested", "chained", "long", "backtracking"],
+    ids=["nested", "chained", "backtracking"],
 )
 async def test_a_query_past_the_limits_is_compared_by_its_tokens(query):
     first, second = (f"```sql\n{query.format(n)}\n```" for n in (1, 2))

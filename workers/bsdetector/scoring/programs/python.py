@@ -4,36 +4,14 @@ import ast
 import re
 import textwrap
 import warnings
-from collections import ChainMap
-from collections.abc import Iterator
 from contextlib import suppress
+from itertools import filterfalse
 
-LONGEST_PROGRAM = 100_000
+_LONGEST_PROGRAM = 100_000
 _FILE = "<response>"
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_SCOPES = (
-    ast.Module,
-    ast.FunctionDef,
-    ast.AsyncFunctionDef,
-    ast.Lambda,
-    ast.ListComp,
-    ast.SetComp,
-    ast.DictComp,
-    ast.GeneratorExp,
-)
-_STRUCTURAL = {
-    "Module",
-    "Expr",
-    "Assign",
-    "arguments",
-    "BinOp",
-    "BoolOp",
-    "UnaryOp",
-    "Compare",
-    "Attribute",
-    "Call",
-}
-_SKIPPED = ("ctx", "annotation", "returns", "type_comment", "kind", "simple")
+_NAME_KEYS = {ast.Name: "id", ast.arg: "arg"} | dict.fromkeys((*_DEFINITIONS, ast.ExceptHandler), "name")
+_SPACED_TOKEN = re.compile(r"\s*(?:\$?\w+|\S)")
 
 # The parser warns of such things as a bad escape in a string, which are no concern of the operator's.
 warnings.filterwarnings("ignore", module=_FILE)
@@ -41,84 +19,48 @@ warnings.filterwarnings("ignore", module=_FILE)
 
 def parse_python(code: str) -> ast.Module | None:
     """The syntax tree, or None if the code is not valid Python or is too large. Nothing is run."""
-    if len(code) > LONGEST_PROGRAM:
-        return None
     # The body of a function loses its first line's indentation when a reply is trimmed.
-    indent = min(re.findall(r"\n([ \t]*+)\S", code), key=len, default="")
-    for text in dict.fromkeys((code, indent + code.lstrip())):
+    first, _, rest = code.lstrip().partition("\n")
+    for text in (code, f"{first}\n{textwrap.dedent(rest)}") if len(code) <= _LONGEST_PROGRAM else ():
         with suppress(SyntaxError, ValueError, RecursionError, MemoryError, SystemError):
             return ast.parse(textwrap.dedent(text), _FILE)
     return None
 
 
-def python_tokens(tree: ast.Module) -> list[str]:
-    """The tree in prefix order. Each name that the code binds becomes `$` and its order of appearance."""
-    numbers: dict[tuple[ast.AST, str], int] = {}
-    tokens = []
-    pending: list[tuple[ast.AST | str, ChainMap[str, ast.AST]]] = [(tree, ChainMap())]
-    while pending:
-        node, scopes = pending.pop()
-        if isinstance(node, str):
-            tokens.append(node)
-        elif isinstance(node, ast.Constant):
-            tokens.append(hex(node.value) if type(node.value) is int else ascii(node.value))
-        elif isinstance(node, ast.Name | ast.arg):
-            name = node.id if isinstance(node, ast.Name) else node.arg
-            scope = scopes.get(name)
-            tokens.append(f"${numbers.setdefault((scope, name), len(numbers))}" if scope else name)
-        else:
-            if isinstance(node, _SCOPES):
-                scopes = scopes.new_child(dict.fromkeys(_names_bound_in(node), node))
-            tokens.append(type(node).__name__)
-            pending += [(child, scopes) for child in _children(node)][::-1]
-    return tokens
+def python_tokens(code: str) -> tuple[list[str], list[str]] | None:
+    """The tokens up to the last definition, and those of the examples after it; None if it does not parse.
+
+    The tree is written out in one layout, with `$` and a number for each name that the code binds.
+    """
+    if tree := parse_python(code):
+        with suppress(RecursionError, ValueError):
+            _anonymise(tree)
+            ends = [end for end, statement in enumerate(tree.body, 1) if isinstance(statement, _DEFINITIONS)]
+            end = max(ends, default=len(tree.body))
+            return _tokens(tree.body[:end]), _tokens(tree.body[end:])
+    return None
 
 
-def without_examples(tree: ast.Module) -> ast.Module:
-    """Code that defines functions or classes, without the calls and assertions that follow the last."""
-    places = [place for place, statement in enumerate(tree.body) if isinstance(statement, _DEFINITIONS)]
-    return ast.Module(tree.body[: places[-1] + 1], []) if places else tree
+def _tokens(statements: list[ast.stmt]) -> list[str]:
+    return _SPACED_TOKEN.findall(ast.unparse(ast.Module(statements, [])))
 
 
-def is_structural(token: str) -> bool:
-    """Whether a token only holds the tree together, so that its neighbours already tell what it does."""
-    return token in _STRUCTURAL or token.startswith("end ")
+def _anonymise(tree: ast.Module) -> None:
+    """Numbers the names that the code binds, in order, and drops docstrings and annotations."""
+    nodes = [node for statement in tree.body for node in ast.walk(statement)]
+    named = [(node, key) for node in nodes if (key := _NAME_KEYS.get(type(node))) and getattr(node, key)]
+    bound = (vars(node)[key] for node, key in named if not isinstance(vars(node).get("ctx"), ast.Load))
+    spellings = {name: f"${number}" for number, name in enumerate(dict.fromkeys(bound))}
+    for node, key in named:
+        setattr(node, key, spellings.get(getattr(node, key), getattr(node, key)))
+    for node in (tree, *nodes):
+        for key, value in ast.iter_fields(node):
+            if key in ("annotation", "returns"):
+                setattr(node, key, ast.Name("") if isinstance(node, ast.AnnAssign) else None)
+            elif key == "body" and isinstance(value, list):
+                value[:] = filterfalse(_says_nothing, value)
 
 
-def _names_bound_in(scope: ast.AST) -> Iterator[str]:
-    pending = list(ast.iter_child_nodes(scope))
-    while pending:
-        node = pending.pop()
-        if name := _name_bound_by(node):
-            yield name
-        if not isinstance(node, _SCOPES):
-            pending += ast.iter_child_nodes(node)
-
-
-def _name_bound_by(node: ast.AST) -> str | None:
-    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-        return node.id
-    if isinstance(node, (*_DEFINITIONS, ast.ExceptHandler)):
-        return node.name
-    return node.arg if isinstance(node, ast.arg) else None
-
-
-def _children(node: ast.AST) -> Iterator[ast.AST | str]:
-    for key, value in ast.iter_fields(node):
-        if key in _SKIPPED or value is None or value == []:
-            continue
-        if key == "name" and _name_bound_by(node):
-            yield ast.Name(value)
-        elif isinstance(value, list):
-            items = (item for item in value if not _says_nothing(item))
-            yield from (item if isinstance(item, ast.AST) else str(item) for item in items)
-            yield f"end {key}"
-        else:
-            if isinstance(node, ast.Slice):
-                yield key
-            yield value if isinstance(value, ast.AST) else str(value)
-
-
-def _says_nothing(node: object) -> bool:
+def _says_nothing(node: ast.AST) -> bool:
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     return is_docstring or (isinstance(node, ast.ImportFrom) and node.module in ("typing", "__future__"))
