@@ -1,8 +1,8 @@
-"""Finding the answer in a raw reply, in time linear in the reply's length."""
+"""Finding the answer in a raw reply."""
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from bisect import bisect
+from itertools import accumulate
 
 from bsdetector.scoring.replies.structured import canonical_json, unfenced
 from bsdetector.scoring.replies.thinking import THINKING_TAG, strip_thinking
@@ -19,7 +19,7 @@ CORRECTION = re.compile(
 """Words with which a model takes back what it has said."""
 
 _EMPHASIS = r"[*_]{0,3}"
-_COLON = rf"{_EMPHASIS}[ \t]{{0,3}}[:：]"
+_COLON = rf"{_EMPHASIS}[ \t]{{0,3}}[:：](?:\*(?=[ ]))?"
 _FINAL_MARKER = re.compile(
     rf"""
     (?:(?<![a-z"'])|(?<=[a-z])(?-i:(?=F)))final[ _]answer(?:[ ]is)?{_COLON}
@@ -57,9 +57,7 @@ _NEXT_QUESTION = re.compile(
     r"^[ \t#*]{0,9}(?:(?:Q|Question |Part |Problem )\d{0,2}[.):]|\(?(?:\d{1,2}|[a-h])[.)] )|[?？][ *]{0,3}$",
     re.MULTILINE,
 )
-_FENCE = re.compile(r"```")
-_BOXED = "\\boxed{"
-_BOX = re.compile(re.escape(_BOXED))
+_BOX = re.compile(r"\\boxed\{")
 _WRAPPERS = (("**", "**"), ("`", "`"), ("$$", "$$"), ("\\(", "\\)"), ("\\[", "\\]"))
 
 
@@ -73,25 +71,19 @@ def final_answer(reply: str) -> str:
     text = strip_thinking(reply)
     if canonical_json(text) or marked_answers(text):
         return text
-    if marked := _after_last(_FINAL_MARKER, text):
+    if marked := _last_marked(_FINAL_MARKER, unfenced(text)):
         return _called(marked) or _boxed(marked) or marked
-    marked = _called(text) or _after_last(_OTHER_MARKER, text)
-    return _boxed(marked or text) or marked or text
+    marked = _called(text) or _last_marked(_OTHER_MARKER, text) or text
+    return _boxed(marked) or marked
 
 
 def marked_answers(text: str) -> list[str]:
     """The answers of a text that marks one under each of several questions; empty for any other text."""
-    markers = list(_outside_code(_FINAL_MARKER, text)) or list(_outside_code(_OTHER_MARKER, text))
-    markers = markers or list(_outside_code(_BOX, text))
-    parts = [text[one.start() : other.start()] for one, other in pairwise(markers)]
-    if not parts or not all(_NEXT_QUESTION.search(part, 1) and not CORRECTION.search(part) for part in parts):
+    marked = _marked(_FINAL_MARKER, text) or _marked(_OTHER_MARKER, text) or _marked(_BOX, text)
+    if not all(_NEXT_QUESTION.search(each) and not CORRECTION.search(each) for each in marked[:-1]):
         return []
-    parts.append(text[markers[-1].start() :])
-    answers = [
-        _boxed(part) if marker.re is _BOX else _first_line(_without_marker_emphasis(text, marker, end))
-        for marker, part in zip(markers, parts, strict=True)
-        for end in [marker.start() + len(part)]
-    ]
+    answers = [_unwrapped(each.strip().partition("\n")[0]) for each in marked]
+    answers = [_boxed(each) or each for each in answers]
     return answers if all(answers) and len(set(answers)) > 1 else []
 
 
@@ -111,56 +103,32 @@ def working(text: str, answer: str) -> str:
 
 def _called(text: str) -> str:
     """The argument of the last call such as `Answer("C")` or `Finish[Oslo]`; empty if there is none."""
-    calls = [call["argument"] or call["index"] for call in _outside_code(_CALL, text)]
-    return calls[-1].strip() if calls else ""
+    calls = _outside_code(_CALL, text)
+    return (calls[-1]["argument"] or calls[-1]["index"]).strip() if calls else ""
 
 
-def _first_line(answer: str) -> str:
-    return _unwrapped(answer.strip().partition("\n")[0])
+def _last_marked(marker: re.Pattern[str], text: str) -> str:
+    return next(filter(None, map(_unwrapped, reversed(_marked(marker, text)))), "")
 
 
-def _after_last(marker: re.Pattern[str], text: str) -> str:
-    """The text after the last marker that has any; empty if there is none."""
-    markers = list(_outside_code(marker, text))
-    end = len(text)
-    for found in reversed(markers[-2:]):
-        answer = _unwrapped(_without_marker_emphasis(text, found, end))
-        if answer:
-            return answer
-        end = found.start()
-    return ""
+def _marked(marker: re.Pattern[str], text: str) -> list[str]:
+    """The text from each marker to the next, without what closes `**Answer: 5**` or `<answer>5</answer>`."""
+    markers = _outside_code(marker, text)
+    ends = [*(found.start() for found in markers[1:]), None]
+    answers = []
+    for found, end in zip(markers, ends, strict=False):
+        answer = text[found.start() if marker is _BOX else found.end() : end]
+        answer = answer.partition("</answer>")[0] if found[0].lower() == "<answer>" else answer
+        line = text[max(found.start() - 40, 0) : found.end()].rpartition("\n")[2]
+        opened = next((emphasis for emphasis in ("***", "**", "__") if line.count(emphasis) % 2), "")
+        answers.append(answer.replace(opened, "", 1))
+    return answers
 
 
-def _outside_code(marker: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    fences = [fence.start() for fence in _FENCE.finditer(text)]
-    if len(fences) % 2:
-        fences.pop()
-    if text.startswith("```") and len(fences) == 2 and text.endswith("```") and marker is _FINAL_MARKER:
-        fences = []  # A model may fence its whole reply.
-    passed = 0
-    for found in marker.finditer(text):
-        while passed < len(fences) and fences[passed] < found.start():
-            passed += 1
-        if passed % 2 == 0:
-            yield found
-
-
-def _without_marker_emphasis(text: str, marker: re.Match[str], end: int) -> str:
-    """Drops what closes a `**Answer:** 5`, a `**Answer: 5**` or an `<answer>5</answer>`."""
-    answer = text[marker.end() : end]
-    if marker.group().lower() == "<answer>":
-        return answer.partition("</answer>")[0]
-    line = text[max(marker.start() - 40, 0) : marker.end()].rpartition("\n")[2]
-    for emphasis in ("***", "**", "__", "*"):
-        if line.count(emphasis) % 2 == 0:
-            continue
-        if answer.startswith(emphasis):
-            return answer.removeprefix(emphasis)
-        if emphasis != "*":
-            return answer.replace(emphasis, "", 1)
-    if answer.count("```") == 1:
-        return answer.rstrip().removesuffix("```")
-    return answer
+def _outside_code(marker: re.Pattern[str], text: str) -> list[re.Match[str]]:
+    fence_ends = list(accumulate(len(piece) + 3 for piece in text.split("```")[:-1]))
+    closed = fence_ends[:-1] if len(fence_ends) % 2 else fence_ends
+    return [found for found in marker.finditer(text) if not bisect(closed, found.start() + 2) % 2]
 
 
 def _unwrapped(answer: str) -> str:
@@ -175,13 +143,8 @@ def _unwrapped(answer: str) -> str:
 
 def _boxed(text: str) -> str:
     """The inside of the last `\\boxed{}`; empty if there is none."""
-    start = text.rfind(_BOXED)
-    if start < 0 or text.startswith(("{", "[", "```")):
+    _, box, inside = text.rpartition("\\boxed{")
+    if not box or text.startswith(("{", "[", "```")):
         return ""
-    start += len(_BOXED)
-    depth = 1
-    for position in range(start, len(text)):
-        depth += {"{": 1, "}": -1}.get(text[position], 0)
-        if depth == 0:
-            return text[start:position].strip()
-    return ""
+    depths = accumulate((character == "{") - (character == "}") for character in inside)
+    return next((inside[:end].strip() for end, depth in enumerate(depths) if depth < 0), "")

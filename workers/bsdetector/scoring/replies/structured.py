@@ -10,14 +10,12 @@ from bsdetector_schemas import ToolCall
 
 TEXT_BESIDE_CALLS = "text"
 """The key under which the first call holds the text that came with the calls."""
-
-_WHOLLY_FENCED = re.compile(r"```(?:[\w+-]{0,20}[ \t]{0,9}\r?\n|json\b)?(.*)```", re.DOTALL)
-_FENCE_LINE = re.compile(r"(?:^|(?<=:))[ \t]{0,12}```+[ ]?([\w+#.-]{0,20})[ \t]{0,9}\r?$", re.MULTILINE)
-_JSON_START = re.compile(r"""\{\s*+"|\[\s*+[{"]|(?<=```json)\s*+\[""")
-_FLAT_ARRAY = re.compile(r"\[[^\[\]]*+\](?=\W{0,9}\Z)")
-_BEFORE_JSON = re.compile(r"(?:\A|[^\s=(,]\s{1,20}|[`:>]|```json)\Z")
 LONGEST_WRAPPER = 400
 """The characters of prose that may stand round JSON or code, however short that is."""
+
+# Markdown parsers know no fence that opens within a line, as one does after "Final answer:".
+_FENCE_LINE = re.compile(r"(?:^|(?<=:))[ \t]{0,12}```+[ ]?([\w+#.-]{0,20})[ \t]{0,9}\r?$", re.MULTILINE)
+_JSON_START = re.compile(r"""(?=\{\s*+"|\[\s*+[{"])|```json\s*+(?=[\[{])""")
 
 
 class Block(NamedTuple):
@@ -27,10 +25,19 @@ class Block(NamedTuple):
     code: str
 
 
+def blocks_in(text: str) -> list[Block]:
+    """The fenced blocks that are not empty, in order. One that is never closed runs to the end."""
+    pieces = _FENCE_LINE.split(text)
+    codes = (code.strip("\r\n").removesuffix("```") for code in pieces[2::4])
+    return [Block(name.lower(), code) for name, code in zip(pieces[1::4], codes, strict=True) if code.strip()]
+
+
 def unfenced(text: str) -> str:
     """The inside of a text that is one code fence; any other text as it is."""
-    fenced = _WHOLLY_FENCED.fullmatch(text)
-    return fenced.group(1).strip() if fenced and "```" not in fenced.group(1) else text
+    if not (text.startswith("```") and text.endswith("```") and text.count("```") == 2):
+        return text
+    opening = _FENCE_LINE.match(text)
+    return (text[opening.end() : -3] if opening else text[3:-3].removeprefix("json")).strip()
 
 
 def canonical_json(text: str) -> str | None:
@@ -38,18 +45,36 @@ def canonical_json(text: str) -> str | None:
 
     Keys have no order, nor have tool calls made side by side, whose text is left out, and 2.0 is 2.
     """
-    text = unfenced(text.strip())
-    if not text.startswith(("{", "[")):
-        return None
-    try:
-        data = json.loads(text, parse_float=_number)
+    data = _whole_json(text)
+    with suppress(RecursionError):
         if are_calls(data):
-            data = sorted(
-                ({"name": call["name"], "arguments": call["arguments"]} for call in data), key=_dump
-            )
-        return encodable(_dump(data))
-    except (ValueError, RecursionError):
-        return None
+            data = sorted(({key: call[key] for key in ("name", "arguments")} for call in data), key=_dump)
+        return None if data is None else encodable(_dump(data))
+    return None
+
+
+def json_values(text: str) -> dict[tuple[int, int], Any]:
+    """Each object or array by its span. There are none if one is broken, or is a literal in a program."""
+    if (whole := _whole_json(text)) is not None:
+        return {(0, len(text)): whole}
+    values = {}
+    end = 0
+    while found := _JSON_START.search(text, end):
+        before = text[end : found.start()]
+        operators = ("=", "(", ",") if "(" in before or "[" in before else "="
+        if not found[0] and (before.rstrip().endswith(operators) or before[-1:].strip() not in "`:>"):
+            return {}
+        try:
+            data, end = _DECODER.raw_decode(text, found.end())
+        except (ValueError, RecursionError):
+            return {}
+        values[found.end(), end] = data
+    return values
+
+
+def json_spans(text: str) -> list[tuple[int, int]]:
+    """Where each object or array of the text starts and ends."""
+    return list(json_values(text))
 
 
 def json_in(text: str) -> Any:
@@ -57,27 +82,22 @@ def json_in(text: str) -> Any:
 
     `Sure! {"total": 418} Anything else?` gives the object. An essay that quotes one gives None.
     """
-    values = _json_values(text)
-    if len(values) != 1:
+    if len(values := json_values(text)) != 1:
         return None
-    data, start, end = values[0]
+    (start, end), data = values.popitem()
     return data if len(text) - (end - start) <= max(end - start, LONGEST_WRAPPER) else None
-
-
-def json_spans(text: str) -> list[tuple[int, int]]:
-    """Where each object or array of the text starts and ends."""
-    return [(start, end) for _, start, end in _json_values(text)]
 
 
 def last_json_in(text: str) -> Any:
     """The last object or array in a sample, whose reasoning may hold drafts; None if there is none."""
-    values = _json_values(text) or _json_values("".join(_FLAT_ARRAY.findall(text)[-1:]))
-    return values[-1][0] if values else None
+    values = json_values(text)
+    return values.popitem()[1] if values else _whole_json(text[text.rfind("[") :].rstrip(".!*` \n"))
 
 
 def are_calls(data: Any) -> bool:
     """Whether JSON is a list of tool calls, as `render_calls` writes it."""
-    return isinstance(data, list) and bool(data) and all(map(_is_tool_call, data))
+    is_objects = isinstance(data, list) and bool(data) and all(isinstance(item, dict) for item in data)
+    return is_objects and all(item.keys() - {TEXT_BESIDE_CALLS} == {"name", "arguments"} for item in data)
 
 
 def render_calls(calls: Sequence[ToolCall], text: str = "") -> str:
@@ -88,51 +108,25 @@ def render_calls(calls: Sequence[ToolCall], text: str = "") -> str:
     return _dump(rendered)
 
 
-def blocks_in(text: str) -> list[Block]:
-    """The fenced blocks that are not empty, in order. One that is never closed runs to the end."""
-    fences = _FENCE_LINE.finditer(text)
-    blocks = []
-    for opening in fences:
-        closing = next(fences, None)
-        code = text[opening.end() : closing.start() if closing else None]
-        blocks.append(Block(opening[1].lower(), code.strip("\r\n").removesuffix("```")))
-    return [block for block in blocks if block.code.strip()]
+def encodable(text: str) -> str:
+    """The text with any half of a surrogate pair escaped. JSON may hold one, but UTF-8 may not."""
+    return text.encode(errors="backslashreplace").decode()
 
 
-def _json_values(text: str) -> list[tuple[Any, int, int]]:
-    """Each value with its span. There are none if one is broken, or is a literal in a program."""
-    decoder = json.JSONDecoder(parse_float=_number)
-    whole = unfenced(text.strip())
+def _whole_json(text: str) -> Any:
+    text = unfenced(text.strip())
     with suppress(ValueError, RecursionError):
-        if whole.startswith(("{", "[")):
-            return [(decoder.decode(whole), 0, len(text))]
-    values = []
-    end = 0
-    while found := _JSON_START.search(text, end):
-        start = found.start() if text[found.start()] in "{[" else found.end() - 1
-        if not _BEFORE_JSON.search(text, max(start - 21, 0), start):
-            return []
-        try:
-            data, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            return []
-        values.append((data, start, end))
-    return values
-
-
-def _is_tool_call(item: Any) -> bool:
-    return isinstance(item, dict) and item.keys() - {TEXT_BESIDE_CALLS} == {"name", "arguments"}
+        return _DECODER.decode(text) if text.startswith(("{", "[")) else None
+    return None
 
 
 def _dump(data: Any) -> str:
     return json.dumps(data, sort_keys=True, ensure_ascii=False)
 
 
-def encodable(text: str) -> str:
-    """The text with any half of a surrogate pair escaped. JSON may hold one, but UTF-8 may not."""
-    return text.encode(errors="backslashreplace").decode()
-
-
 def _number(text: str) -> int | float:
     value = float(text)
     return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+_DECODER = json.JSONDecoder(parse_float=_number)

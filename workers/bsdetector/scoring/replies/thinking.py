@@ -15,9 +15,9 @@ _CLOSES = (
 THINKING_TAG = re.compile(rf"{_UNQUOTED}(?:{_OPENS}|(?P<closes>{_CLOSES}))", re.IGNORECASE)
 
 _STARTS_TURN = r"(?:<\|(?:im_start|start|start_header_id)\|>|<start_of_turn>)"
-_NEXT_TURN = re.compile(rf"{_UNQUOTED}(?:{_STARTS_TURN}user\b|<[|｜]user[|｜]>|\[INST\])", re.IGNORECASE)
-_ENDS_TURN = re.compile(
-    rf"{_UNQUOTED}(?:<[|｜](?:im_end|eot_id|end_?of_?text|end▁of▁sentence)[|｜]>|<end_of_turn>)"
+_TURN_BREAK = re.compile(
+    rf"{_UNQUOTED}(?:(?P<next>(?i:{_STARTS_TURN}user\b|<[|｜]user[|｜]>|\[INST\]))"
+    r"|<[|｜](?:im_end|eot_id|end_?of_?text|end▁of▁sentence)[|｜]>|<end_of_turn>)"
 )
 _TOKEN = re.compile(
     rf"{_UNQUOTED}(?:{_STARTS_TURN}(?:assistant|model)?|<\|constrain\|>\w{{0,9}}|<[|｜][\w▁]{{1,30}}[|｜]>"
@@ -35,8 +35,7 @@ def strip_thinking(reply: str) -> str:
     A block that was never opened runs from the start, and one that begins a line and is never closed runs
     to the end. The reply ends where its turn does. A tag in quotes or backticks is ordinary text.
     """
-    text = _outside_blocks(reply, is_shown=False)
-    return _without_tokens(_ENDS_TURN.split(text, maxsplit=1)[0])
+    return _cleaned(reply, is_shown=False)
 
 
 def shown_text(response: str) -> str:
@@ -45,10 +44,10 @@ def shown_text(response: str) -> str:
     Unlike `strip_thinking`, it does not let a stray tag hide text. A block that was never opened counts only
     where it reads as reasoning and its tag has a line to itself, which is how templates leave it.
     """
-    return _without_tokens(_outside_blocks(response, is_shown=True))
+    return _cleaned(response, is_shown=True)
 
 
-def _outside_blocks(text: str, *, is_shown: bool) -> str:
+def _cleaned(text: str, *, is_shown: bool) -> str:
     kept: list[str] = []
     position = 0
     opened: int | None = None
@@ -66,15 +65,13 @@ def _outside_blocks(text: str, *, is_shown: bool) -> str:
     before = _TOKEN.sub("", text[position:opened])
     is_cut_off = not ("".join(kept) + before if is_shown else before.rpartition("\n")[2]).strip()
     kept.append(before if opened is not None and is_cut_off else text[position:])
-    return "".join(kept)
+    text = "".join(kept)
+    # A model that runs on past its turn invents the user's next one.
+    ends = (found.start() for found in _TURN_BREAK.finditer(text) if found["next"] or not is_shown)
+    return _TOKEN.sub("", text[: next(ends, None)]).strip()
 
 
 def _ends_reasoning(tag: re.Match[str]) -> bool:
     before = _TOKEN.sub("", tag.string[: tag.start()])
     has_own_line = before.endswith("\n") or not tag.group().startswith("</")
     return not before.strip() or (has_own_line and bool(_DELIBERATES.search(before)))
-
-
-def _without_tokens(text: str) -> str:
-    """A model that runs on past its turn invents the user's next one, which is dropped too."""
-    return _TOKEN.sub("", _NEXT_TURN.split(text, maxsplit=1)[0]).strip()
