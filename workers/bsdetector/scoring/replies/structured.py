@@ -61,7 +61,8 @@ def json_values(text: str) -> dict[tuple[int, int], Any]:
     end = 0
     while found := _JSON_START.search(text, end):
         before = text[end : found.start()]
-        operators = ("=", "(", ",") if "(" in before or "[" in before else "="
+        is_in_brackets = sum(map(before.count, "([")) > sum(map(before.count, ")]"))
+        operators = ("=", "(", ",") if is_in_brackets else "="
         if not found[0] and (before.rstrip().endswith(operators) or before[-1:].strip() not in "`:>"):
             return {}
         try:
