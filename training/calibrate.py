@@ -12,6 +12,7 @@ from random import Random
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils.class_weight import compute_sample_weight
 
 from bsdetector.pipeline.thresholds import DEFAULT_THRESHOLDS
 from bsdetector.scoring.signals.grounding import features
@@ -41,10 +42,14 @@ def held_out(folder: Path) -> dict[str, list[Response]]:
     return found
 
 
-def fit(worst: list[tuple[float, float, float]], is_wrong: list[bool]) -> tuple[float, ...]:
-    """A logistic regression on each response's worst claim, with its intercept moved to `FALSE_ALERTS`."""
+def fit(worst: list[tuple[float, float, float]], is_wrong: list[bool], sets: list[str]) -> tuple[float, ...]:
+    """A logistic regression on each response's worst claim, with its intercept moved to `FALSE_ALERTS`.
+
+    Each set's right and wrong responses weigh the same, or the many short scenes would decide alone.
+    """
     table, wrong = np.array(worst)[:, 1:], np.array(is_wrong)
-    weights = LogisticRegression().fit(table, wrong).coef_[0]
+    balance = compute_sample_weight("balanced", [f"{a} {b}" for a, b in zip(sets, is_wrong, strict=True)])
+    weights = LogisticRegression().fit(table, wrong, sample_weight=balance).coef_[0]
     threshold = DEFAULT_THRESHOLDS["plus"]
     intercept = math.log((1 - threshold) / threshold) - np.quantile(table[~wrong] @ weights, 1 - FALSE_ALERTS)
     return tuple(round(float(each), 2) for each in (intercept, *weights))
@@ -56,10 +61,12 @@ def main() -> None:
     parser.add_argument("--checker", default=DEFAULT_CHECKER, help="an adapter, or an exported folder")
     arguments = parser.parse_args()
     checker = Checker(resolve_checker(arguments.checker, cache_dir=Settings().models_dir, progress=print))
-    responses = [each for some in held_out(arguments.data).values() for each in some]
+    by_set = held_out(arguments.data)
+    responses = [each for some in by_set.values() for each in some]
+    sets = [name for name, some in by_set.items() for _ in some]
     found = checker.predict([Check.of(each.passages, each.text) for each in responses])
     worst = [max(features(findings)) for findings in found]
-    print(f"CALIBRATION = {fit(worst, [bool(each.faults) for each in responses])}")
+    print(f"CALIBRATION = {fit(worst, [bool(each.faults) for each in responses], sets)}")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from nli_onnx.windows import Window
 Outputs = NDArray[np.float32]
 """A row for each token from the premise's end on: the logits of `LABELS`, and the logit that it is wrong."""
 
-_OF_THE_SUREST = 0.6
+_OF_THE_SUREST = 0.8
 """A word is marked if it is at least this likely to be wrong, as a share of the likeliest in its claim."""
 _WORD = re.compile(rf"[{UNSPACED}]|[$€£]?[^\W{UNSPACED}]+(?:[-.,:/'’][^\W{UNSPACED}]+)*%?")
 

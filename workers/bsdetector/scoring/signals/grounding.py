@@ -15,7 +15,7 @@ from bsdetector_schemas.evidence import SOURCES
 from nli_onnx import Finding, Passage
 from nli_onnx.sentences import Span
 
-CALIBRATION = (1.5, 0.6, 0.5)
+CALIBRATION = (0.06, 0.54, 0.13)
 """An intercept and two weights for `features`, from `training.calibrate`."""
 
 _SUREST = 1e-6
