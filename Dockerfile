@@ -1,5 +1,5 @@
-# docker build -t bsdetector:0.1.0 .
-# docker build -t bsdetector:0.1.0-cuda --target cuda .
+# docker build -t bsdetector:0.2.0 .
+# docker build -t bsdetector:0.2.0-cuda --target cuda .
 #
 # The NLI model and the checker are exported while the image is built, so it needs neither torch nor a model hub.
 # Choose another NLI model with --build-arg NLI_MODEL=cross-encoder/nli-deberta-v3-large

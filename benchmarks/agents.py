@@ -17,7 +17,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import usage
 from bsdetector import Settings
 from bsdetector.runners.wiring import open_pipeline
-from bsdetector.scoring.fields.mentions import Conversation, Support
+from bsdetector.scoring.fields.mentions import Mentions, Support
 from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.response import ParsedResponse
 from bsdetector.scoring.signals.fields import CONFIDENCES, supports
@@ -65,7 +65,7 @@ def fit_supports(evidence, results, right, groups):
     """Prints the fitted confidences, and the accuracy on each fold of those fitted on the others."""
     plan = Plan.of(Settings())
     found = [
-        set(supports(ParsedResponse(each, plan), Conversation(each.passages, each.prompt)).values())
+        set(supports(ParsedResponse(each, plan), Mentions(each.passages, each.prompt)).values())
         for each in evidence
     ]
     occurs = np.array([[support in each for support in Support] for each in found], float)

@@ -1,7 +1,7 @@
 asyncapi: 3.0.0
 info:
   title: BSDetector
-  version: 0.1.0
+  version: 0.2.0
   description: Delivery is at least once. Each record's key is its event's id.
 defaultContentType: application/json
 channels:

@@ -1,1 +1,1 @@
-"""Measuring the grounding signal. docs/checker.md has the commands."""
+"""Measuring the grounding signal. docs/benchmarks.md has the commands."""

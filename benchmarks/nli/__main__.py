@@ -1,4 +1,4 @@
-"""Command line of the NLI benchmarks. docs/performance.md explains the figures."""
+"""Command line of the NLI benchmarks. docs/benchmarks.md explains the figures."""
 
 import argparse
 from pathlib import Path

@@ -8,8 +8,7 @@ from bsdetector.demo.embedded import EmbeddedModel, generator
 from bsdetector.demo.embedded.generation import BODY_TOKENS, CLOSING_TOKENS, Generation
 from bsdetector.demo.embedded.prompt import encode_chat
 from bsdetector.errors import BsdetectorError
-from bsdetector.pipeline.failures import Rejected
-from bsdetector.pipeline.protocols import ChatRequest
+from bsdetector.pipeline.protocols import ChatRequest, Rejected
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

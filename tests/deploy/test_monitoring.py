@@ -76,7 +76,7 @@ def test_every_alert_has_a_runbook_entry():
 
 
 def test_the_manual_lists_every_metric_with_its_type_and_labels():
-    manual = (ROOT / "docs/metrics.md").read_text()
+    manual = (ROOT / "docs/alerts.md").read_text()
     rows = re.findall(r"^\| `(bsdetector_\w+)` \| (\w+) \|(.*?)\|", manual, re.MULTILINE)
     listed = {name: (kind, tuple(re.findall(r"`(\w+)`", labels))) for name, kind, labels in rows}
     assert listed == {

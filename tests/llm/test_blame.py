@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from bsdetector.pipeline.failures import Down
+from bsdetector.pipeline.protocols import Down
 from bsdetector_schemas import EvidenceEvent, ResponseEvent, RetryEvent
 from tests.support.cluster import response
 from tests.support.fake_llm import agree, error

@@ -11,7 +11,7 @@ import pytest
 from aiohttp import web
 
 from bsdetector.demo.broker.ports import free_ports
-from bsdetector.pipeline.failures import Down
+from bsdetector.pipeline.protocols import Down
 from tests.support.billing import long_text
 from tests.support.cluster import response
 from tests.support.sampling import sample

@@ -11,7 +11,7 @@ from aiohttp import web
 from bsdetector.backoff import retry_after
 from bsdetector.llm import client
 from bsdetector.llm.faults import classify
-from bsdetector.pipeline.failures import Down
+from bsdetector.pipeline.protocols import Down
 from bsdetector_schemas import EvidenceEvent, RetryEvent
 from tests.support.fake_llm import agree, error
 from tests.support.sampling import sample, sampling

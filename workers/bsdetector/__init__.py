@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from bsdetector.errors import BsdetectorError
     from bsdetector.settings import Settings
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["BsdetectorError", "Scorer", "Settings", "__version__", "ascore", "score"]
 
 _HOMES = {"BsdetectorError": "errors", "Settings": "settings"}

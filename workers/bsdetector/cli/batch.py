@@ -9,7 +9,7 @@ from bsdetector.evaluation.files import Complain
 from bsdetector.evaluation.journal import Journal
 from bsdetector.evaluation.sampling import MeteredLlm
 from bsdetector.outputs.metrics import Metrics
-from bsdetector.pipeline.failures import NoEndpoint
+from bsdetector.pipeline.protocols import NoEndpoint
 from bsdetector.runners.in_process import map_in_order
 from bsdetector.runners.wiring import open_llm
 from bsdetector.settings import Settings

@@ -10,11 +10,9 @@ from bsdetector.evaluation.cases import Case
 from bsdetector.evaluation.journal import Journal
 from bsdetector.evaluation.sampling import MeteredLlm, plan_of, sample
 from bsdetector.pipeline.context import as_asked
-from bsdetector.pipeline.failures import Rejected
-from bsdetector.pipeline.prompts import PROMPT_VERSION
-from bsdetector.pipeline.protocols import ChatRequest
+from bsdetector.pipeline.prompts import PROMPT_VERSION, Requests
+from bsdetector.pipeline.protocols import ChatRequest, Rejected
 from bsdetector.pipeline.reading import read_reflection
-from bsdetector.pipeline.requests import Requests
 from bsdetector.scoring.replies.thinking import strip_thinking
 from bsdetector.scoring.text.conversation import render_tool_calls, with_instruction
 from bsdetector.settings import Settings

@@ -22,7 +22,7 @@ from bsdetector.scoring.early_stop import can_stop_early, samples_to_request
 from bsdetector.scoring.fusion import alert_reasons, fuse
 from bsdetector.scoring.paper import agreement, combine
 from bsdetector.scoring.plan import Plan
-from bsdetector.scoring.signals.base import ParsedResponse
+from bsdetector.scoring.response import ParsedResponse
 from bsdetector.settings import Settings
 from bsdetector_schemas import ConfidenceEvent, EvidenceEvent, Method, RetryEvent, Usage
 

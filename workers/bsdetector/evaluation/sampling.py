@@ -6,8 +6,16 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
-from bsdetector.pipeline.failures import Failed, LlmError, Rejected
-from bsdetector.pipeline.protocols import ChatRequest, Choice, Completion, Llm, Session
+from bsdetector.pipeline.protocols import (
+    ChatRequest,
+    Choice,
+    Completion,
+    Failed,
+    Llm,
+    LlmError,
+    Rejected,
+    Session,
+)
 from bsdetector.pipeline.sampler import Sampler
 from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.signals import without_unused_calls

@@ -12,8 +12,8 @@ from bsdetector.http.delivery import Delivery
 from bsdetector.http.errors import overloaded
 from bsdetector.http.load import Job, NliLoad
 from bsdetector.pipeline.combiner import Combiner
-from bsdetector.pipeline.failures import LlmError
 from bsdetector.pipeline.privacy import with_nothing_to_mask, without_text
+from bsdetector.pipeline.protocols import LlmError
 from bsdetector.pipeline.sampler import Sampler, plan_for
 from bsdetector.pipeline.unscored import unscored_in_full
 from bsdetector.runners.in_process import Pipeline

@@ -9,7 +9,7 @@ from bsdetector.http.errors import overloaded
 from bsdetector.http.load import Job
 from bsdetector.http.scoring import RequestScorer, Results
 from bsdetector.outputs.metrics import Metrics
-from bsdetector.pipeline.failures import Down, NoEndpoint
+from bsdetector.pipeline.protocols import Down, NoEndpoint
 from bsdetector.pipeline.unscored import unscored
 from bsdetector.settings import Settings
 from bsdetector_schemas import ResponseEvent

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any, Self
 
 from bsdetector.errors import BsdetectorError
-from bsdetector.inputs.providers.sdk import logged_call
+from bsdetector.inputs.sdk import logged_call
 from bsdetector.kafka.connection import client_options
 from bsdetector.kafka.publisher import Publisher, TooLarge
 from bsdetector.settings import Settings, load_settings

@@ -5,11 +5,10 @@ import time
 
 from bsdetector.backoff import backoff
 from bsdetector.llm.faults import Fault
-from bsdetector.llm.replies import Reply
+from bsdetector.llm.replies import ChatReply
 from bsdetector.llm.sending import Exchange
-from bsdetector.pipeline.failures import Rejected
 from bsdetector.pipeline.prompts import VERDICT_FORMAT
-from bsdetector.pipeline.protocols import ChatRequest
+from bsdetector.pipeline.protocols import ChatRequest, Rejected
 from bsdetector.scoring.text.conversation import media_of
 
 _LONGEST_BACKOFF = 8
@@ -26,7 +25,7 @@ class Call:
         self._started = self._failed_at = time.monotonic()
         self._failures = self._own_failures = self._refusals = 0
 
-    async def run(self) -> Reply:
+    async def run(self) -> ChatReply:
         """The model's answer. Raises `Rejected`, `Failed` or `Down`."""
         while (reply := await self._try()) is None:
             pass
@@ -34,7 +33,7 @@ class Call:
         self._caller.expires_at = None
         return reply
 
-    async def _try(self) -> Reply | None:
+    async def _try(self) -> ChatReply | None:
         probe = await self._wait_for_turn()
         if self._circuit.down_since:
             self._refusals, self._guesses = 0, []

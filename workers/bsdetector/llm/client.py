@@ -11,8 +11,7 @@ from bsdetector.llm.sending import Caller, Exchange
 from bsdetector.llm.session import HttpSession
 from bsdetector.llm.spend import Spend
 from bsdetector.outputs.metrics import Metrics
-from bsdetector.pipeline.failures import LlmError, Rejected
-from bsdetector.pipeline.protocols import ChatRequest, Completion, Session
+from bsdetector.pipeline.protocols import ChatRequest, Completion, LlmError, Rejected, Session
 from bsdetector.settings import Settings
 from bsdetector_schemas import Usage
 

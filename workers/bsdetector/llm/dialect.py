@@ -14,7 +14,7 @@ from bsdetector.inputs.own_calls import signed
 from bsdetector.llm import prompt_cache
 from bsdetector.llm.changes import CHANGES, Body
 from bsdetector.llm.faults import Fault
-from bsdetector.llm.replies import Reply
+from bsdetector.llm.replies import ChatReply
 from bsdetector.pipeline.protocols import ChatRequest
 from bsdetector.settings.llm import LlmSettings
 
@@ -43,7 +43,7 @@ class Dialect:
         self.has_cache = options.prompt_cache != "off" and host != _HOST_WITH_NO_CACHE
         self.ids_differ = self.ids_constant = False
         """What its replies have shown of their ids so far. Some servers give every reply the same."""
-        self._first_reply: Reply | None = None
+        self._first_reply: ChatReply | None = None
         self._behind_litellm = False
         self._secret = settings.own_call_key
         self._settings = settings
@@ -110,14 +110,14 @@ class Dialect:
         """Applies the changes to every request for a while."""
         self._learnt.update((name, True) for name in names if CHANGES[name].remembered)
 
-    def observe(self, reply: Reply, *, is_litellm: bool) -> None:
+    def observe(self, reply: ChatReply, *, is_litellm: bool) -> None:
         """Notes what any reply shows of the model."""
         self._behind_litellm = is_litellm
         self.reasons |= reply.reasoned
         self.caches_at_marks |= reply.caches_at_marks
         self.caches_at_breakpoints |= reply.usage.cache_write_tokens > 0
 
-    def worked(self, sent: Body, reply: Reply, guesses: list[str], response_id: str) -> None:
+    def worked(self, sent: Body, reply: ChatReply, guesses: list[str], response_id: str) -> None:
         """Notes the answer to a response's call. A guess is learnt once two responses in a row need it."""
         for name in _effective(self._guessed_for, sent):
             del self._guessed_for[name]

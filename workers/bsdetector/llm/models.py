@@ -10,11 +10,11 @@ from cachetools import LRUCache
 from bsdetector.llm.circuit import Circuit
 from bsdetector.llm.dialect import Dialect
 from bsdetector.llm.faults import Fault
-from bsdetector.llm.replies import Reply
+from bsdetector.llm.replies import ChatReply
 from bsdetector.llm.server import Server, configured_servers
 from bsdetector.llm.spend import Spend
 from bsdetector.outputs.metrics import Metrics
-from bsdetector.pipeline.failures import Down, Failed, NoEndpoint, Rejected
+from bsdetector.pipeline.protocols import Down, Failed, NoEndpoint, Rejected
 from bsdetector.settings import Settings
 from bsdetector.settings.selectors import name_matches
 
@@ -50,7 +50,7 @@ class Model:
     called_at: float = 0
     """When a response last called it. A model that nobody uses any more does not count against readiness."""
 
-    def answered(self, reply: Reply, sent_at: float) -> None:
+    def answered(self, reply: ChatReply, sent_at: float) -> None:
         """Notes an answered call."""
         if self.circuit.stays_down:
             log.info("the LLM at %s answers again", self.server.name, extra={"model": self.label})

@@ -26,7 +26,7 @@ _CACHE_WRITE = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_i
 
 
 @dataclass(frozen=True)
-class Reply:
+class ChatReply:
     """The answer to one call."""
 
     id: str
@@ -42,7 +42,7 @@ class Reply:
     """The usage is in Anthropic's terms."""
 
 
-def read_reply(body: bytes, prompt_bytes: int) -> Reply:
+def read_reply(body: bytes, prompt_bytes: int) -> ChatReply:
     """The choices and usage in a body that came with status 200. Raises `Fault` for anything else."""
     try:
         # A reply that ends inside a character has broken UTF-8, and is still a reply.
@@ -55,7 +55,7 @@ def read_reply(body: bytes, prompt_bytes: int) -> Reply:
         raise Fault("bad_reply", 200) from None
     counts = _token_counts(as_object(data.get("usage")))
     usage = _usage(counts)
-    return Reply(
+    return ChatReply(
         id=str(data.get("id") or ""),
         choices=choices,
         written=len(written),

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from bsdetector.llm.changes import Body
 from bsdetector.llm.faults import Fault
 from bsdetector.llm.models import Model, Models
-from bsdetector.llm.replies import Reply
+from bsdetector.llm.replies import ChatReply
 from bsdetector.llm.spend import Reservation, prompt_bytes
-from bsdetector.pipeline.failures import Rejected
-from bsdetector.pipeline.protocols import ChatRequest
+from bsdetector.pipeline.protocols import ChatRequest, Rejected
 from bsdetector_schemas import Usage
 
 TEST_PROMPT = "Reply with OK."
@@ -46,7 +45,7 @@ class Exchange:
         self.usage = Usage()
         self.sent: Body = {}
 
-    async def send(self, request: ChatRequest, guesses: list[str], *, probe: bool) -> Reply | None:
+    async def send(self, request: ChatRequest, guesses: list[str], *, probe: bool) -> ChatReply | None:
         """Sends the request, and again at once with each change that an error names. Raises `Fault`.
 
         None means that the model went down while the call waited for its share of the limits.
@@ -83,7 +82,7 @@ class Exchange:
                 self.model.failed(fault, self.caller.response_id)
             self.model.circuit.went_down()
 
-    async def _post(self, body: Body, size: int, reservation: Reservation) -> Reply:
+    async def _post(self, body: Body, size: int, reservation: Reservation) -> ChatReply:
         model, metrics, sent_at = self.model, self.models.metrics, time.monotonic()
         reservation.sent, reservation.used = True, reservation.reserved
         self.caller.open_calls += 1

@@ -19,7 +19,7 @@ from bsdetector.inputs.own_calls import USER_AGENT
 from bsdetector.llm import responses_api
 from bsdetector.llm.entra import EntraId
 from bsdetector.llm.faults import Fault, classify
-from bsdetector.llm.replies import Reply, read_reply
+from bsdetector.llm.replies import ChatReply, read_reply
 from bsdetector.settings.llm import Endpoint, LlmSettings
 
 _OPENAI_URL = "https://api.openai.com/v1"
@@ -75,7 +75,9 @@ class Server:
         """Azure takes the model, which comes from an event, as a part of the URL."""
         return not self._azure or (quote(model, safe="", errors="replace") == model and model[:1] != ".")
 
-    async def call(self, body: dict[str, Any], prompt_bytes: int, headers: Mapping[str, SecretStr]) -> Reply:
+    async def call(
+        self, body: dict[str, Any], prompt_bytes: int, headers: Mapping[str, SecretStr]
+    ) -> ChatReply:
         """Raises `Fault`, at the latest when the timeout is over: the SDK's own is per read."""
         path = "/responses" if "api" in body else "/chat/completions"
         body = responses_api.request_of(body) if "api" in body else body

@@ -8,9 +8,8 @@ from dataclasses import replace
 from bsdetector.llm.call import Call
 from bsdetector.llm.models import Model, Models
 from bsdetector.llm.sending import Caller, Exchange
-from bsdetector.pipeline.failures import LlmError
 from bsdetector.pipeline.prompts import in_text_messages
-from bsdetector.pipeline.protocols import ChatRequest, Choice, Completion
+from bsdetector.pipeline.protocols import ChatRequest, Choice, Completion, LlmError
 from bsdetector_schemas import Usage
 
 

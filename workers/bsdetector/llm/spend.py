@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 from bsdetector.llm.window import Window
 from bsdetector.outputs.metrics import Metrics
-from bsdetector.pipeline.failures import Rejected
-from bsdetector.pipeline.protocols import ChatRequest
+from bsdetector.pipeline.protocols import ChatRequest, Rejected
 from bsdetector.scoring.text.conversation import media_of, text_of
 from bsdetector.settings.llm import SpendSettings
 from bsdetector_schemas import Usage

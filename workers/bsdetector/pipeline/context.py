@@ -10,7 +10,7 @@ from bsdetector_schemas import EvidenceEvent, ResponseEvent, Span
 from bsdetector_schemas.evidence import SOURCES
 from bsdetector_schemas.passages import without_heading
 from bsdetector_schemas.response import DOCUMENT
-from nli_onnx.checker.premises import Passage
+from nli_onnx import Passage
 
 MOST_CHARACTERS = 400_000
 """The limit on one response's context. What lies past it is not read, and the result says so."""

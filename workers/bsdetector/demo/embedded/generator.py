@@ -9,8 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from bsdetector.demo.embedded.generation import Generation
 from bsdetector.demo.embedded.prompt import encode_chat, encode_text
 from bsdetector.errors import BsdetectorError
-from bsdetector.pipeline.failures import Rejected
-from bsdetector.pipeline.protocols import ChatRequest
+from bsdetector.pipeline.protocols import ChatRequest, Rejected
 
 _TOP_K = 50  # transformers' default.
 

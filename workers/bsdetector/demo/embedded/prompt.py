@@ -4,8 +4,7 @@ import json
 import re
 from typing import Any
 
-from bsdetector.pipeline.failures import Rejected
-from bsdetector.pipeline.protocols import ChatRequest
+from bsdetector.pipeline.protocols import ChatRequest, Rejected
 from bsdetector.scoring.text.conversation import Message, media_of, text_of
 
 _ROLES = {"system": "system", "developer": "system", "assistant": "assistant"}

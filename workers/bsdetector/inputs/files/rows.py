@@ -13,7 +13,7 @@ from typing import cast
 from bsdetector.inputs.errors import FormatError
 from bsdetector.inputs.field_map import FieldMap
 from bsdetector.inputs.files.json_files import json_records
-from bsdetector.inputs.files.tables import Header, possible_headers, table_rows
+from bsdetector.inputs.files.tables import TableHeader, possible_headers, table_rows
 from bsdetector.inputs.files.text import Piece, is_filler, read_pieces
 from bsdetector.inputs.formats import format_of, read_outcomes
 from bsdetector.inputs.json_values import Object, as_objects, as_text
@@ -97,7 +97,7 @@ def _unreadable(name: Path | str, error: Exception) -> FormatError:
 def _records(pieces: Iterator[Piece], field_map: FieldMap) -> Iterator[Parsed]:
     """The look-ahead stops as soon as it can, so that a pipe's first row does not wait for more."""
     head: list[Piece] = []
-    best: Header | None = None
+    best: TableHeader | None = None
     for number, line in islice(dropwhile(lambda piece: is_filler(piece[1]), pieces), _LINES_ABOVE_HEADER + 1):
         head.append((number, line))
         start = "".join(line[:100].split())

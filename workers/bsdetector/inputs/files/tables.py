@@ -20,7 +20,7 @@ _NO_SEPARATOR = "\x1f"
 _QUESTIONS = {"prompt", "question", "messages", "request"}
 
 
-class Header(NamedTuple):
+class TableHeader(NamedTuple):
     """A line that may name a table's columns."""
 
     line: int
@@ -32,7 +32,7 @@ class Header(NamedTuple):
     """Whether it names the prompt, and how many known names it has. A title ranks below the header."""
 
 
-def possible_headers(number: int, line: str, field_map: FieldMap) -> Iterator[Header]:
+def possible_headers(number: int, line: str, field_map: FieldMap) -> Iterator[TableHeader]:
     """The line as a header, for each separator with which it names a prompt or an id."""
     mapped = {plain_name(name) for path in field_map.values() for name in (path, path_steps(path)[0])}
     for separator in [each for each in _SEPARATORS if each in line] or [_NO_SEPARATOR]:
@@ -45,10 +45,10 @@ def possible_headers(number: int, line: str, field_map: FieldMap) -> Iterator[He
         if not asks and (export := export_of(names)) and set(export.input.split()).intersection(names):
             known, asks = known | set(" ".join(export.marks).split()).intersection(names), True
         if asks or "id" in known:
-            yield Header(number, separator, names, known, (asks, len(known)))
+            yield TableHeader(number, separator, names, known, (asks, len(known)))
 
 
-def table_rows(pieces: Iterator[Piece], header: Header) -> Iterator[Parsed]:
+def table_rows(pieces: Iterator[Piece], header: TableHeader) -> Iterator[Parsed]:
     """The rows below the header. Raises `FormatError` if two columns have the name of one field."""
     for name in sorted(header.known):
         if header.names.count(name) > 1:
@@ -67,7 +67,7 @@ def table_rows(pieces: Iterator[Piece], header: Header) -> Iterator[Parsed]:
             yield number, error
 
 
-def _cells(lines: "_Lines", number: int, first: str, header: Header) -> list[str]:
+def _cells(lines: "_Lines", number: int, first: str, header: TableHeader) -> list[str]:
     """The row that begins with `first`. If it breaks the rules of quoting, its quotes may be plain text."""
     if len(first) > MAX_RECORD_BYTES:
         raise too_large()

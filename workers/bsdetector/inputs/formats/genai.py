@@ -5,7 +5,7 @@ from typing import Any
 from bsdetector.inputs.chat.parts import MISSING_MEDIA, THOUGHTS, content_parts, image_part, inline_part
 from bsdetector.inputs.errors import FormatError
 from bsdetector.inputs.formats.calls import call_fields
-from bsdetector.inputs.formats.otlp import Span, numbered
+from bsdetector.inputs.formats.otlp import TraceSpan, numbered
 from bsdetector.inputs.json_values import Object, as_objects, as_text, each_object, embedded_json, pick
 
 _CHAT_OPERATIONS = ("chat", "text_completion", "generate_content", "completion")
@@ -22,17 +22,17 @@ _CAPTURE = "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT, and send the
 _TOGETHER = "set OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental, which keeps a call together"
 
 
-def operation(span: Span) -> Any:
+def operation(span: TraceSpan) -> Any:
     """What the span says that it did, such as `chat` or `embeddings`."""
     return span.attributes.get("gen_ai.operation.name") or span.attributes.get("llm.request.type")
 
 
-def has_messages(span: Span) -> bool:
+def has_messages(span: TraceSpan) -> bool:
     """Whether a span has a conversation in these conventions."""
     return bool(span.messages or span.choices) or any(name in span.attributes for name in _INPUTS)
 
 
-def genai_fields(span: Span) -> Object | None:
+def genai_fields(span: TraceSpan) -> Object | None:
     """The response event's fields, if the span is a chat call. One that failed has an empty answer."""
     if (operation(span) or "chat") not in _CHAT_OPERATIONS:
         return None

@@ -22,7 +22,7 @@ _PROTOBUF_START = re.compile(rb"\n[\x80-\xff]{0,4}[\x00-\x7f][\n\x12\x1a]")
 
 
 @dataclass
-class Span:
+class TraceSpan:
     """What one record says of one span."""
 
     item: Object
@@ -107,7 +107,7 @@ def decode_protobuf(value: bytes) -> Object:
     raise FormatError("unsupported_format", "the record is neither JSON nor whole OTLP in protobuf")
 
 
-def otlp_spans(record: Object) -> list[Span]:
+def otlp_spans(record: Object) -> list[TraceSpan]:
     """Every span, and each call that log records tell of. Raises `FormatError` if they are not in lists."""
     if not any(isinstance(record.get(signal), list) for signal in _SIGNALS):
         raise FormatError("invalid_event", "resourceSpans or resourceLogs should be a list")
@@ -119,16 +119,16 @@ def otlp_spans(record: Object) -> list[Span]:
             attributes = _attributes(event)
             body = attributes.get("gen_ai.event.content", attributes)
             span.add_event(as_string(event.get("name")), attributes, body)
-    open_calls: dict[str, Span] = {}
+    open_calls: dict[str, TraceSpan] = {}
     for log in _items(record, "Logs", "logRecords"):
         name = as_string(log.item.get("eventName") or log.attributes.get("event.name"))
         body = _plain(log.item.get("body"))
         if name == _DETAILS or "gen_ai.input.messages" in log.attributes:
-            spans.append(Span(log.item, log.resource, as_object(body) | log.attributes))
+            spans.append(TraceSpan(log.item, log.resource, as_object(body) | log.attributes))
         elif name == _CHOICE or name in _ROLES:
             call = open_calls.get(log.ids())
             if call is None or (call.choices and name != _CHOICE):
-                call = open_calls[log.ids()] = Span(log.item, log.resource, {})
+                call = open_calls[log.ids()] = TraceSpan(log.item, log.resource, {})
                 spans.append(call)
             call.item = log.item
             call.add_event(name, log.attributes, body)
@@ -146,11 +146,11 @@ def numbered(attributes: Object, prefix: str) -> list[Object]:
     return [items[index] for index in sorted(items)]
 
 
-def _items(record: Object, signal: str, member: str) -> Iterator[Span]:
+def _items(record: Object, signal: str, member: str) -> Iterator[TraceSpan]:
     for resource in as_objects(record.get(f"resource{signal}")):
         service = _attributes(as_object(resource.get("resource")))
         for scope in as_objects(resource.get(f"scope{signal}")):
-            yield from (Span(item, service, _attributes(item)) for item in as_objects(scope.get(member)))
+            yield from (TraceSpan(item, service, _attributes(item)) for item in as_objects(scope.get(member)))
 
 
 def _attributes(item: Object, member: str = "attributes") -> Object:

@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 from bsdetector.inputs.errors import FormatError
 from bsdetector.inputs.field_map import FieldMap, mapped_labels
 from bsdetector.inputs.formats import genai, openinference, vercel
-from bsdetector.inputs.formats.otlp import Span, numbered, otlp_spans
+from bsdetector.inputs.formats.otlp import TraceSpan, numbered, otlp_spans
 from bsdetector.inputs.json_values import Object, as_string, each_object, pick
 from bsdetector.inputs.own_calls import has_our_agent
 from bsdetector.inputs.printed import passages
 from bsdetector.inputs.reading import Skip
 
-CONVENTIONS: tuple[tuple[Callable[[Span], object], Callable[[Span], Object | None]], ...] = (
+CONVENTIONS: tuple[tuple[Callable[[TraceSpan], object], Callable[[TraceSpan], Object | None]], ...] = (
     (genai.has_messages, genai.genai_fields),
     (lambda span: vercel.OPERATION in span.attributes, vercel.vercel_fields),
     (lambda span: span.attributes.get(openinference.KIND), openinference.openinference_fields),
@@ -44,7 +44,7 @@ def read_spans(record: Object, field_map: FieldMap) -> list[Object | Skip | Form
     return ["duplicate" if id(span) in outer else each for span, each in read]
 
 
-def _read(span: Span, field_map: FieldMap) -> Object | Skip | FormatError:
+def _read(span: TraceSpan, field_map: FieldMap) -> Object | Skip | FormatError:
     if has_our_agent(span.attributes):
         return "own_call"
     ids, end = span.ids(), span.end
@@ -64,14 +64,14 @@ def _read(span: Span, field_map: FieldMap) -> Object | Skip | FormatError:
     }
 
 
-def _source(span: Span) -> str | None:
+def _source(span: TraceSpan) -> str | None:
     """The attribute with the documents of a retriever or a reranker; None for any other span."""
     return DOCUMENTS.get(as_string(span.attributes.get(openinference.KIND) or genai.operation(span)).lower())
 
 
-def _add_documents(read: list[tuple[Span, Object | Skip | FormatError]]) -> None:
+def _add_documents(read: list[tuple[TraceSpan, Object | Skip | FormatError]]) -> None:
     """Gives each call what its trace had found when it began. What a reranker keeps replaces its input."""
-    steps: list[tuple[int, Span, object]]
+    steps: list[tuple[int, TraceSpan, object]]
     steps = [(span.start, span, each) for span, each in read if each == "retriever" and span.ids()]
     steps += [(span.start or span.end, span, each) for span, each in read if isinstance(each, dict)]
     by_trace: dict[str, list[str]] = {}

@@ -48,7 +48,7 @@ class Support(StrEnum):
     """It breaks the tool's schema."""
 
 
-class Conversation:
+class Mentions:
     """The texts that values should come from. `request` is the last user turn."""
 
     def __init__(self, passages: list[str], request: str) -> None:

@@ -20,7 +20,7 @@ _NAMED_LETTER = re.compile(
 _YES_OR_NO = re.compile(r"\W{0,3}(?:(yes|true)|no|false)[*_]{0,2}(?:\Z|[.,:;!\n]| [-–—])", re.IGNORECASE)
 
 
-class Choice(Kind):
+class MultipleChoice(Kind):
     """Whether both pick the same option, by its letter or its text; None unless each picks just one."""
 
     def compare(self, first: Answer, second: Answer) -> bool | None:

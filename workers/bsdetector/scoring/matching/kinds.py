@@ -1,7 +1,7 @@
 """The table of kinds, and whether two final answers are the same by one of them."""
 
 from bsdetector.scoring.matching.base import Kind
-from bsdetector.scoring.matching.choices import Choice, YesOrNo, is_label
+from bsdetector.scoring.matching.choices import MultipleChoice, YesOrNo, is_label
 from bsdetector.scoring.matching.conclusions import Conclusion
 from bsdetector.scoring.matching.data import Code, Json
 from bsdetector.scoring.matching.details import Details, any_sentence_differs
@@ -16,7 +16,7 @@ KINDS: list[Kind] = [
     Code(),
     Json(),
     MultiPart(lambda first, second: agreement_by_kind(first, second)),
-    Choice(),
+    MultipleChoice(),
     YesOrNo(),
     Conclusion(),
     Maths(),

@@ -9,8 +9,6 @@ from bsdetector.scoring.response import Form, ParsedResponse
 from bsdetector_schemas import Comparison, Method, ScoredPart
 from nli_onnx import Check
 
-__all__ = ["UNSURE", "Judge", "Measurement", "ParsedResponse", "Signal"]
-
 UNSURE = 0.6
 """The value where nothing speaks for a part or against it. It is just over the default threshold."""
 

@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from bsdetector.scoring.fields.differences import Difference, differences
-from bsdetector.scoring.fields.mentions import Conversation, Support
+from bsdetector.scoring.fields.mentions import Mentions, Support
 from bsdetector.scoring.fields.schema import Schema, tool_schemas, violations
 from bsdetector.scoring.fields.tree import Field, read_fields, step
 from bsdetector.scoring.matching.comparer import PlusComparer
@@ -85,7 +85,7 @@ def field_grounding(response: ParsedResponse, judge: Judge) -> Measurement | Non
     evidence = response.evidence
     if not (evidence.context or evidence.tools):
         return None
-    conversation = Conversation(evidence.passages, evidence.prompt)
+    conversation = Mentions(evidence.passages, evidence.prompt)
     found = supports(response, conversation)
     if not (found or evidence.context):
         return None
@@ -102,7 +102,7 @@ def field_grounding(response: ParsedResponse, judge: Judge) -> Measurement | Non
     return Measurement(math.prod(CONFIDENCES[each] for each in kinds) if kinds else None, parts, flags=flags)
 
 
-def supports(response: ParsedResponse, conversation: Conversation) -> dict[Field, Support]:
+def supports(response: ParsedResponse, conversation: Mentions) -> dict[Field, Support]:
     """How each field that can be checked stands."""
     evidence, plan, has_calls = response.evidence, response.plan, response.form is Form.TOOL_CALLS
     tools = tool_schemas(evidence.tools)
