@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from bsdetector.scoring.matching.choices import Choice
+from bsdetector.scoring.matching.choices import MultipleChoice
 from bsdetector.scoring.matching.kinds import same_answer
 from bsdetector.scoring.matching.reading import Answer, Question
 from bsdetector.scoring.replies.answers import final_answer
@@ -25,7 +25,7 @@ def gives_gold(prompt: str, response: str, gold: Sequence[str]) -> bool:
     for letter in (each for each in accepted if each.text.strip("()") in _LETTERS):
         if sum(f"({each})" in answer.text.partition("\n\n")[0] for each in _LETTERS) > 2:
             return False  # It only repeats the options.
-        picked = Choice().compare(answer, letter)
+        picked = MultipleChoice().compare(answer, letter)
         return picked if picked is not None else any(same_answer(answer, each) for each in accepted)
     return any(_gives(answer, each) for each in accepted)
 
