@@ -86,7 +86,9 @@ def knows_two_things(call):
 
 
 @pytest.mark.parametrize("with_kafka", [True, False])
-def test_the_demo_uses_the_configured_llm_and_no_configured_cluster(llm, nli_folder, tmp_path, with_kafka):
+def test_the_demo_uses_the_configured_llm_and_no_configured_cluster(
+    llm, nli_folder, checker_folder, tmp_path, with_kafka
+):
     llm.reply = knows_two_things
     nowhere = f"127.0.0.1:{free_ports(1)[0]}"
     settings = {
@@ -96,7 +98,7 @@ def test_the_demo_uses_the_configured_llm_and_no_configured_cluster(llm, nli_fol
         "kafka_tls": True,
     }
     if not with_kafka:
-        settings |= {"cache_dir": tmp_path, "maven_url": f"http://{nowhere}"}
+        settings |= {"cache_dir": tmp_path, "checker_model": checker_folder, "maven_url": f"http://{nowhere}"}
     done = bsdetector("demo", "--model", "mine", **settings)
 
     assert done.returncode == 0, done.stderr

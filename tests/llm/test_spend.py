@@ -113,6 +113,7 @@ async def test_responses_that_age_in_the_queue_use_none_of_the_rate(llm):
     llm.reply = slow
     limits = {"requests_per_minute": 2, "max_calls_in_flight": 1, "max_age": 0.5, "reflections": 0}
     async with sampling(llm, **limits) as sampler:
+        await sampler("starts the scoring process", response="")
         now = time.time()
         _, *aged = await asyncio.gather(*(sampler(str(n), timestamp=now) for n in range(10)))
         fresh = await sampler("fresh", timestamp=time.time())

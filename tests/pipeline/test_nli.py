@@ -56,18 +56,24 @@ async def test_plus_infers_nothing_where_a_rule_is_sure():
         ("Is it safe?", "The drug is safe for children.", "Children can safely take it.", "It is not safe."),
         ("Who won the final?", "Alice beat Bob.", "Alice was the winner, and Bob lost.", "Bob beat Alice."),
         ("Is the shop open?", "The shop is open until six.", "Yes", "The shop is closed."),
-        (
-            "Why is the sky blue?",
-            "Air molecules scatter short wavelengths more than long ones. Blue light comes from all sides.",
-            "Sunlight is scattered by the air, and blue light most. At sunset mostly red is left.",
-            "Air molecules do not scatter any light. The sky is painted.",
-        ),
     ],
 )
 async def test_plus_tells_agreement_from_difference(nli, prompt, response, agreeing, differing):
     found = await result(nli, prompt, response, [agreeing, differing])
     assert found.samples[0].agreement > 0.4
     assert found.samples[1].agreement < 0.2
+
+
+@pytest.mark.parametrize(
+    ("sample", "alerts"),
+    [
+        ("Sunlight is scattered by the air, and blue light most. At sunset mostly red is left.", False),
+        ("Air molecules do not scatter any light. The sky is painted.", True),
+    ],
+)
+async def test_an_explanation_alerts_only_if_it_is_contradicted(nli, sample, alerts):
+    response = "Air molecules scatter short wavelengths more than long ones. Blue light comes from all sides."
+    assert (await result(nli, "Why is the sky blue?", response, [sample])).alert == alerts
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -44,7 +44,7 @@ async def test_a_supported_answer_is_confident(nli):
     [
         "You can return unused items within 180 days.",
         "Unused items may not be returned within 90 days of delivery.",
-        "Repairs take about two months.",
+        "Repairs take about five months.",
         "Shipping to Brazil is free for students.",
     ],
 )

@@ -20,7 +20,7 @@ MOST_CHARACTERS_IN_ALL = 2 * MOST_CHARACTERS
 
 _WINDOW_TOKENS = 288
 """A claim has about one sentence of a sample to match, so a short window will do."""
-_BRIEF = 4
+_BRIEF = 2
 _DOUBTED_SUPPORT = 0.25
 """The mean support that gives a confidence of 0.55. Samples that are silent on a claim give it a third."""
 _DISPUTED = 0.5
@@ -34,7 +34,7 @@ def is_compared_by_claim(response: ParsedResponse) -> bool:
     answer, samples = response.answer, response.samples
     if len(answer.sentences) < 2 or len(response.claims.all) < 2:
         return False
-    # A few sentences give one answer, which samples must support and not merely leave undisputed.
+    # Two sentences give one answer, which samples must support and not merely leave undisputed.
     is_brief = len(answer.sentences) <= _BRIEF and not answer.is_open_ended
     if is_brief and not any(any_sentence_differs(answer, each) for each in samples):
         return False
@@ -98,6 +98,12 @@ def _contradicts(finding: Finding) -> bool:
 
 
 def _confidence(findings: Sequence[Finding]) -> float:
-    """The mean support as a confidence, and at most the share of samples that do not contradict."""
-    scaled = float(np.interp(fmean(map(_support, findings)), [0, _DOUBTED_SUPPORT, 1], [0, 0.55, 1]))
-    return min(rounded(scaled), fmean(not _contradicts(each) for each in findings))
+    """The mean support as a confidence.
+
+    Samples that all lean to contradiction take the support away, though the wrong words be few. If most
+    contradict the claim plainly, it gets at most the share that do not.
+    """
+    support = fmean(map(_support, findings)) * (1 - fmean(each.contradiction for each in findings) ** 3)
+    confidence = rounded(float(np.interp(support, [0, _DOUBTED_SUPPORT, 1], [0, 0.55, 1])))
+    undisputed = fmean(not _contradicts(each) for each in findings)
+    return min(confidence, undisputed) if undisputed <= _DISPUTED else confidence
