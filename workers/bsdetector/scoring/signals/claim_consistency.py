@@ -20,7 +20,8 @@ MOST_CHARACTERS_IN_ALL = 2 * MOST_CHARACTERS
 
 _WINDOW_TOKENS = 288
 """A claim has about one sentence of a sample to match, so a short window will do."""
-_BRIEF = 2
+_BRIEF, _BRIEF_TO_A_TASK = 4, 2
+"""The most sentences of a brief answer, to a question and to a prompt that ends as a statement does."""
 _DOUBTED_SUPPORT = 0.25
 """The mean support that gives a confidence of 0.55. Samples that are silent on a claim give it a third."""
 _DISPUTED = 0.5
@@ -34,8 +35,9 @@ def is_compared_by_claim(response: ParsedResponse) -> bool:
     answer, samples = response.answer, response.samples
     if len(answer.sentences) < 2 or len(response.claims.all) < 2:
         return False
-    # Two sentences give one answer, which samples must support and not merely leave undisputed.
-    is_brief = len(answer.sentences) <= _BRIEF and not answer.is_open_ended
+    # A brief answer says one thing, which samples must support and not merely leave undisputed.
+    most = _BRIEF_TO_A_TASK if answer.question.asking.endswith((".", ":", "!")) else _BRIEF
+    is_brief = len(answer.sentences) <= most and not answer.is_open_ended
     if is_brief and not any(any_sentence_differs(answer, each) for each in samples):
         return False
     left = [each for each in samples if each.text == answer.text or agreement_by_rule(answer, each) is None]
