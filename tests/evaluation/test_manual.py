@@ -1,4 +1,4 @@
-"""Runs the commands in docs/walkthrough.md, and compares what they print with what it shows."""
+"""Runs the commands in the manual's console blocks, and compares what they print with what it shows."""
 
 import io
 import re
@@ -14,11 +14,13 @@ from bsdetector.cli import display
 from bsdetector.cli.main import main
 
 ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WALK_THROUGH = ROOT / "docs/walkthrough.md"
 
 
-def steps():
+def steps(page):
     """Each command of the page's console blocks, with the output under it."""
-    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text("utf-8"), re.DOTALL)
+    blocks = re.findall(r"```console\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     return [step.partition("\n")[::2] for block in blocks for step in re.split(r"(?m)^\$ ", block)[1:]]
 
 
@@ -30,7 +32,7 @@ class Terminal(io.TextIOWrapper):
 def run(command, monkeypatch):
     """What a terminal would show. The `bsdetector` at the end of a pipe runs in this process."""
     if command.startswith("export "):
-        monkeypatch.setenv(*command.removeprefix("export ").split("="))
+        monkeypatch.setenv(*shlex.split(command)[1].split("=", 1))
         return ""
     before, _, arguments = command.partition("bsdetector ")
     piped = subprocess.check_output(before.rstrip("| "), shell=True) if before else b""
@@ -52,9 +54,30 @@ def run(command, monkeypatch):
     return screen.buffer.getvalue().decode()
 
 
+def check(page, monkeypatch, seen=str):
+    shown = [(command, seen(output)) for command, output in steps(page)]
+    printed = [(command, seen(re.sub(r"(?m) +$", "", run(command, monkeypatch)))) for command, _ in shown]
+    assert shown and printed == shown
+
+
 def test_the_walk_through_prints_what_it_shows(small_nli, monkeypatch):
     shutil.copytree(ROOT / "examples/walkthrough", ".", dirs_exist_ok=True)
-    shown = steps()
-    assert sum("bsdetector calibrate" in command for command, _ in shown) == 1
-    printed = [(command, re.sub(r"(?m) +$", "", run(command, monkeypatch))) for command, _ in shown]
-    assert printed == shown
+    check(WALK_THROUGH, monkeypatch)
+
+
+@pytest.mark.parametrize("page", [each for each in PAGES if steps(each) and each != WALK_THROUGH], ids=lambda each: each.name)
+def test_each_other_page_prints_what_it_shows(page, small_nli, monkeypatch):
+    shutil.copytree(ROOT / "examples", "examples")
+    # A confidence may differ in its last digit between CPUs.
+    check(page, monkeypatch, seen=lambda text: re.sub(r"(?<=0\.\d)\d\b", "_", text))
+
+
+def test_every_link_leads_somewhere():
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+                slugs = [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings]
+                assert anchor in slugs, (page.name, path, anchor)
