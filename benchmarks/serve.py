@@ -111,7 +111,7 @@ async def overload(llm, rows, options):
     """Finds the capacity, then offers twice that as a Poisson stream, and ends with SIGTERM."""
     async with server(llm, "--samples=0", "--reflections=0") as (post, process):
         started = time.perf_counter()
-        finished = await _closed_loop(post, rows, 4, options.seconds / 4)
+        finished = await _closed_loop(post, rows, 4, min(options.seconds / 4, 30))
         capacity = len(finished) / (time.perf_counter() - started)
         dice, tasks, memory = random.Random(1), [], {}
         started = due = time.perf_counter()

@@ -65,7 +65,9 @@ def test_the_walk_through_prints_what_it_shows(small_nli, monkeypatch):
     check(WALK_THROUGH, monkeypatch)
 
 
-@pytest.mark.parametrize("page", [each for each in PAGES if steps(each) and each != WALK_THROUGH], ids=lambda each: each.name)
+@pytest.mark.parametrize(
+    "page", [each for each in PAGES if steps(each) and each != WALK_THROUGH], ids=lambda each: each.name
+)
 def test_each_other_page_prints_what_it_shows(page, small_nli, monkeypatch):
     shutil.copytree(ROOT / "examples", "examples")
     # A confidence may differ in its last digit between CPUs.

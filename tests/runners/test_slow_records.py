@@ -41,7 +41,7 @@ async def test_on_kafka_the_rest_are_scored_and_a_restart_goes_on(cluster):
 
 
 async def test_over_http_the_rest_are_scored_and_a_deadline_holds(nli_folder, llm):
-    async with serving(nli_folder, llm, **SETTINGS, serve_max_wait=300) as http:
+    async with serving(nli_folder, llm, **SETTINGS) as http:
         callers = asyncio.Semaphore(20)
 
         async def post(record):

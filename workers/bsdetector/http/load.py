@@ -1,6 +1,5 @@
 """An estimate of how long a new response would spend in the NLI stage, from the speed seen so far."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -39,7 +38,8 @@ class Job:
 class NliLoad:
     """The jobs that are in the NLI stage, and a moving average of the stage's seconds per character."""
 
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, clock: Callable[[], float]) -> None:
+        """`clock` runs while the models work."""
         self.expected: set[Job] = set()
         """The admitted jobs that count already, since nothing slow lies between them and the stage."""
         self._running: list[Job] = []

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -55,7 +55,7 @@ class RequestScorer:
     llm_problem: Callable[[], str | None]
     delivery: Delivery
     settings: Settings
-    load: NliLoad = field(default_factory=NliLoad)
+    load: NliLoad
     _open: int = 0
 
     async def answer(

@@ -10,6 +10,7 @@ from bsdetector.errors import BsdetectorError
 from bsdetector.http.app import create_app, is_loopback
 from bsdetector.http.delivery import Delivery
 from bsdetector.http.leftovers import Leftovers
+from bsdetector.http.load import NliLoad
 from bsdetector.http.routes import Routes
 from bsdetector.http.scoring import RequestScorer
 from bsdetector.http.spans import SpanScorer
@@ -106,4 +107,6 @@ async def _open_scorer(stack: AsyncExitStack, settings: Settings, health: Health
     nli = await stack.enter_async_context(open_nli(settings, metrics, log.info, is_service=True))
     health.ready_unless("model", nli.problem)
     await isolated(settings, bool)  # It returns once a scoring process is warm.
-    return RequestScorer(sampler, nli, Combiner(settings), llm.problem, delivery, settings)
+    return RequestScorer(
+        sampler, nli, Combiner(settings), llm.problem, delivery, settings, NliLoad(nli.model_seconds)
+    )

@@ -1,6 +1,7 @@
 """The NLI stage: measures the signals of the response, and of each candidate."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -37,6 +38,7 @@ class NliStage:
         self._settings = settings
         self._wait_out_outages = wait_out_outages
         self._models: dict[tuple[Task, str | None], GuardedModel] = {}
+        self._asking, self._seconds_asked, self._counted_until = 0, 0.0, 0.0
 
     async def __call__(self, received: EvidenceEvent) -> list[Event]:
         """Raises `InvalidEvent` for evidence that no signal can use."""
@@ -48,6 +50,13 @@ class NliStage:
     def problem(self) -> str | None:
         """Why a model is down, for readiness."""
         return next(filter(None, (model.problem for model in self._models.values())), None)
+
+    def model_seconds(self) -> float:
+        """A clock that runs only while a model is being asked, and not while a slow record is read."""
+        now = time.monotonic()
+        self._seconds_asked += (now - self._counted_until) * bool(self._asking)
+        self._counted_until = now
+        return self._seconds_asked
 
     async def aclose(self) -> None:
         """Ends the test calls to any model that is down."""
@@ -100,7 +109,13 @@ class NliStage:
         name = getattr(plan.overrides, f"{task}_model", None)
         if (task, name) not in self._models:
             self._models[task, name] = GuardedModel(self._load, task, name, self._wait_out_outages)
-        return await self._models[task, name].predict(requests)
+        self.model_seconds()
+        self._asking += 1
+        try:
+            return await self._models[task, name].predict(requests)
+        finally:
+            self.model_seconds()
+            self._asking -= 1
 
 
 class _Measured(NamedTuple):
