@@ -26,3 +26,11 @@ class ScoredPart(Part):
     """The text that bears on it most; null if there is none, or when text is kept out of the topic."""
     marks: list[Mark] = []
     """The words that are doubted, in a claim that is under the threshold."""
+    cause: str | None = None
+    """Why it is doubted; null at or over the threshold. Later releases may add causes.
+
+    `unsupported` by the context, or `disputed` by the samples, is a model's opinion. The rest are exact:
+    `not_found`, `citation`, `arithmetic`, `mismatch` and `schema`.
+    """
+    reason: str | None = None
+    """An LLM's reason for its verdict; null if it gave none, or when text is kept out of the topic."""

@@ -121,7 +121,8 @@ def _worst(event: AlertEvent | ConfidenceEvent) -> dict[str, str | None]:
     part = worst_part(event)
     if not part:
         return {}
-    return {one_line(part.kind, 9): part.text, "doubted": " … ".join(part.marked), "evidence": part.evidence}
+    details = {one_line(part.kind, 9): part.text, "cause": part.cause, "doubted": " … ".join(part.marked)}
+    return details | {"evidence": part.evidence, "reason": part.reason}
 
 
 def show_alert(alert: AlertEvent) -> None:

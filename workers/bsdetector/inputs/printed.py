@@ -11,6 +11,9 @@ from bsdetector.inputs.errors import FormatError
 from bsdetector.inputs.json_values import embedded_json, parse_json
 from bsdetector_schemas.passages import passages_in
 
+NOTHING_FOUND = '{"documents": []}'
+"""The one passage of a response whose retriever returned nothing. An empty context only says it is unknown."""
+
 _LONGEST = 1_000_000
 _STRING = re.compile(r"""('(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|['"].*+)(\s++(?=['"]))?""", re.DOTALL)
 _NOT_A_LITERAL = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError, FormatError)
@@ -32,6 +35,16 @@ def passages(value: Any, *, records: bool = False) -> list[str]:
     """The distinct texts of `passages_in`, where a list may also be written as text."""
     parsed = embedded_data(value) if isinstance(value, str) and value.lstrip().startswith("[") else value
     return list(dict.fromkeys(passages_in(parsed, records=records)))
+
+
+def is_empty_result(value: Any) -> bool:
+    """Whether a retriever's result is an empty list, alone or in an object. A missing result is not."""
+    value = embedded_json(value)
+    if isinstance(value, dict):
+        return [] in value.values() and not any(
+            isinstance(each, list | dict) and each for each in value.values()
+        )
+    return bool(value == [])
 
 
 class _CallsAsObjects(ast.NodeTransformer):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from bsdetector.inputs.formats.exports import STEP, step_of
 from bsdetector.inputs.json_values import Object, as_text
-from bsdetector.inputs.printed import passages
+from bsdetector.inputs.printed import NOTHING_FOUND, passages
 from bsdetector.inputs.reading import Parsed
 
 MOST_STEPS = 500
@@ -63,7 +63,8 @@ def _joined(held: list[tuple[int, Object]]) -> list[tuple[int, Object]]:
     for call in calls or roots:
         start = call[STEP].start if calls else ""
         if before := [each for each in retrievers if not start or each[STEP].start <= start]:
-            call["context"] = passages([passages(each.get("context")) for each in (call, *before)])
+            found = passages([passages(each.get("context")) for each in (call, *before)])
+            call["context"] = [text for text in found if text != NOTHING_FOUND] or found
     for root in roots if calls else ():
         root[STEP] = root[STEP]._replace(kind="duplicate")
     return held

@@ -12,7 +12,7 @@ from bsdetector_schemas import AlertEvent, ConfidenceEvent, DeadLetterEvent, Eve
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
 _AGES = (0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600, 21600, 86400)
 _TENTHS = tuple(n / 10 for n in range(1, 11))
-_MOST_SIGNALS = 20
+_MOST_SIGNALS = _MOST_CAUSES = 20
 _ESCALATED = "escalated"
 
 
@@ -26,6 +26,7 @@ class Metrics:
         self.registry = CollectorRegistry()
         self._models = CappedValues(max_models)
         self._signals = CappedValues(_MOST_SIGNALS)
+        self._causes = CappedValues(_MOST_CAUSES)
         self._label_values = CappedValues(max_values)
         self._event_labels = {label_name(name): name for name in labels}
 
@@ -34,6 +35,7 @@ class Metrics:
         self.unscored = self._counter("unscored", "Responses that were not scored.", *of, "reason")
         self.non_answers = self._counter("non_answers", "Empty responses and refusals.", *of, "reason")
         self.alerts = self._counter("alerts", "Alerts published.", *of)
+        self.doubted_parts = self._counter("doubted_parts", "Claims and fields in doubt.", *of, "cause")
         self.confidence = self._histogram("confidence", "Confidence of scored responses.", _TENTHS, *of)
         self.signal = self._histogram("signal", "Each signal's value.", _TENTHS, *of, "signal")
         self.escalated = self._counter("escalated", "Results for which the free signals left doubt.", *of)
@@ -128,6 +130,8 @@ class Metrics:
         self.escalated.labels(*labels).inc(_ESCALATED in event.flags)
         for name, value in event.signals.items():
             self.signal.labels(*labels, *self._signals([name])).observe(value)
+        for cause in (part.cause for part in event.parts if part.cause):
+            self.doubted_parts.labels(*labels, *self._causes([cause])).inc()
 
     def _counter(self, name: str, text: str, *labels: str) -> Counter:
         return Counter(f"bsdetector_{name}", text, labels, registry=self.registry)

@@ -61,7 +61,8 @@ def conversation_of(event: ResponseEvent) -> list[Passage]:
             found += map(Passage, given)
         if turn["role"] in _TOOL_ROLES:
             found.append(Passage(calls.pop(str(turn.get("tool_call_id")), ""), "call"))
-            found.append(Passage(text_of(turn), "tool"))
+            is_empty = turn.get("content") in ("", []) and not event.missing_from_log
+            found.append(Passage("[]" if is_empty else text_of(turn), "tool"))
         elif turn["role"] == "assistant":
             found.append(Passage(text_of(turn), "assistant"))
             calls |= _calls(turn)

@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from bsdetector.scoring.calibration import OLD_GROUNDING
+from bsdetector.scoring.fusion import cause_of
 from bsdetector.scoring.replies.verdicts import CORRECT, INCORRECT, UNSURE
 from bsdetector_schemas import Comparison, ScoredEvent, ScoredPart
 
 _VERDICTS = {CORRECT: "correct", INCORRECT: "incorrect", UNSURE: "not sure"}
 _SAID_IN_WORDS = ("consistency", "reflection")
+_SCHEMA_FLAGS = frozenset({"invalid_sql", "unknown_sql_name"})
 _NOTES = {
     "context_unread": "the last {evidence.unread_context:,} characters of the context were not read",
     "claims_unread": "its last claims were past the limit, and were not read",
@@ -41,7 +43,22 @@ def explain(confidence: float, threshold: float, signals: Mapping[str, float], e
         parts.append(f"{_count(evidence.missing_reflections, 'reflection')} missing")
     if evidence.skipped_samples:
         parts.append(f"{_count(evidence.skipped_samples, 'more sample')} could not have changed the alert")
+    if confidence < threshold and (causes := _causes(threshold, signals, event)):
+        parts.append(f"{'cause' if len(causes) == 1 else 'causes'}: {', '.join(causes)}")
     return f"{opening}: {'; '.join(parts)}."
+
+
+def _causes(threshold: float, signals: Mapping[str, float], event: ScoredEvent) -> list[str]:
+    """Those of the doubted parts, the worst first. With none, as for a bare answer, the lowest signal's."""
+    parts = sorted(event.parts, key=lambda part: part.confidence)
+    causes = [part.cause for part in parts if part.cause and part.confidence < threshold]
+    if not _SCHEMA_FLAGS.isdisjoint(event.flags):
+        causes.insert(0, "schema")
+    if causes or event.method == "paper":
+        return list(dict.fromkeys(causes))
+    if "claims_unread" in event.flags or min(signals.values(), default=1) >= threshold:
+        return ["unread"]
+    return [cause_of(min(signals, key=signals.__getitem__))]
 
 
 def _doubted(parts: Sequence[ScoredPart], threshold: float) -> str:

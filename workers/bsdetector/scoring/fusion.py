@@ -10,6 +10,9 @@ from bsdetector_schemas import Comparison, Reflection, ScoredPart
 
 GROUNDING = "grounding"
 
+UNSUPPORTED, DISPUTED = OPINIONS = "unsupported", "disputed"
+"""The causes that rest on a model's opinion. Any other comes from an exact check."""
+
 _DOUBT = 0.2
 
 Fusion = Callable[[Mapping[str, float]], float]
@@ -59,12 +62,18 @@ def fuse_parts(parts: Mapping[str, Sequence[ScoredPart]]) -> list[ScoredPart]:
     """One part for each claim or field, from each signal's parts. The last evidence and marks are kept."""
     grounding = {_place(part): part.confidence for part in parts.get(GROUNDING, ())}
     fused = []
-    for group in _by_place(part for each in parts.values() for part in each):
+    named = (
+        part.model_copy(update={"cause": part.cause or cause_of(signal)})
+        for signal, each in parts.items()
+        for part in each
+    )
+    for group in _by_place(named):
         mean = _geometric_mean([part.confidence for part in group])
         fields = {
             "confidence": min(mean, grounding.get(_place(group[0]), 1)),
             "evidence": next((part.evidence for part in reversed(group) if part.evidence), None),
             "marks": next((part.marks for part in reversed(group) if part.marks), []),
+            "cause": _worst(group).cause,
         }
         fused.append(group[0].model_copy(update=fields))
     return sorted(fused, key=lambda part: part.start or 0)
@@ -72,7 +81,12 @@ def fuse_parts(parts: Mapping[str, Sequence[ScoredPart]]) -> list[ScoredPart]:
 
 def worst_of_each(parts: Iterable[ScoredPart]) -> list[ScoredPart]:
     """One part for each claim or field, where one signal has scored it more than once."""
-    return [min(group, key=lambda part: part.confidence) for group in _by_place(parts)]
+    return list(map(_worst, _by_place(parts)))
+
+
+def cause_of(signal: str) -> str:
+    """The cause of a doubt that this signal has, unless an exact check gives its own."""
+    return {GROUNDING: UNSUPPORTED, "consistency": DISPUTED}.get(signal, signal)
 
 
 def in_doubt(confidence: float, signals: Mapping[str, float], threshold: float) -> bool:
@@ -89,6 +103,13 @@ def alert_reasons(
         "reflections_incorrect": on_reflections and verdicts and not any(verdicts),
     }
     return [reason for reason in holds if holds[reason]]
+
+
+def _worst(group: Sequence[ScoredPart]) -> ScoredPart:
+    """The least confident part. The cause of a failed exact check comes before its own."""
+    worst = min(group, key=lambda part: part.confidence)
+    exact = next((part.cause for part in group if part.cause not in (None, *OPINIONS)), None)
+    return worst.model_copy(update={"cause": exact}) if exact else worst
 
 
 def _by_place(parts: Iterable[ScoredPart]) -> Iterable[list[ScoredPart]]:

@@ -16,6 +16,8 @@ class WorstPart(NamedTuple):
     evidence: str | None
     marked: list[str]
     """The doubted words of a claim."""
+    cause: str | None
+    reason: str | None
 
 
 def worst_part(event: ConfidenceEvent | AlertEvent) -> WorstPart | None:
@@ -26,7 +28,7 @@ def worst_part(event: ConfidenceEvent | AlertEvent) -> WorstPart | None:
     claim = event.response[part.start : part.end] if event.response and part.end else None
     marked = [text for text, is_marked in cut_at_marks(event.response or "", part) if is_marked and text]
     text = claim or ("/" if part.path == "" else part.path)
-    return WorstPart(part.kind, text, part.confidence, part.evidence, marked)
+    return WorstPart(part.kind, text, part.confidence, part.evidence, marked, part.cause, part.reason)
 
 
 def cut_at_marks(response: str, claim: ScoredPart) -> list[tuple[str, bool]]:

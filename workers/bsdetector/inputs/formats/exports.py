@@ -15,7 +15,7 @@ from bsdetector.inputs.formats.calls import call_body, is_request, logged_fields
 from bsdetector.inputs.formats.otlp import SPAN_IDS
 from bsdetector.inputs.json_values import Object, as_object, as_objects, as_text, parse_json, pick
 from bsdetector.inputs.paths import first_at, plain_name
-from bsdetector.inputs.printed import embedded_data, passages
+from bsdetector.inputs.printed import NOTHING_FOUND, embedded_data, is_empty_result, passages
 from bsdetector.inputs.reading import Skip
 
 STEP = "bsdetector.step"
@@ -204,7 +204,8 @@ def export_fields(record: Object) -> Object:
         fields["traceparent"] = f"00-{ids}-01"
     if kind == "retriever":
         returned = _decoded(first_at(record, export.output))
-        return fields | {"context": passages(first_at(returned, f"output {_PASSAGES}") or returned)}
+        documents = passages(first_at(returned, f"output {_PASSAGES}") or returned)
+        return fields | {"context": documents or [NOTHING_FOUND] * is_empty_result(returned)}
     return fields if kind == "not_llm" else fields | _content(record, export, found, kind)
 
 

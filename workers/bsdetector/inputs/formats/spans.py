@@ -9,7 +9,7 @@ from bsdetector.inputs.formats import genai, openinference, vercel
 from bsdetector.inputs.formats.otlp import TraceSpan, numbered, otlp_spans
 from bsdetector.inputs.json_values import Object, as_string, each_object, pick
 from bsdetector.inputs.own_calls import has_our_agent
-from bsdetector.inputs.printed import passages
+from bsdetector.inputs.printed import NOTHING_FOUND, is_empty_result, passages
 from bsdetector.inputs.reading import Skip
 
 CONVENTIONS: tuple[tuple[Callable[[TraceSpan], object], Callable[[TraceSpan], Object | None]], ...] = (
@@ -75,12 +75,26 @@ def _add_documents(read: list[tuple[TraceSpan, Object | Skip | FormatError]]) ->
     steps = [(span.start, span, each) for span, each in read if each == "retriever" and span.ids()]
     steps += [(span.start or span.end, span, each) for span, each in read if isinstance(each, dict)]
     by_trace: dict[str, list[str]] = {}
+    searched_in_vain = set()
     for _, span, fields in sorted(steps, key=lambda step: step[0]):
         found = by_trace.setdefault(span.ids()[:32], [])
         name, attributes = _source(span), span.attributes
         if isinstance(fields, dict):
             fields["missing_from_log"] += ["search_results"] if len(found) > MOST_DOCUMENTS else []
             fields["context"] = list(dict.fromkeys([*found[-MOST_DOCUMENTS:], *fields["context"]]))
+            if not fields["context"] and span.ids()[:32] in searched_in_vain:
+                fields["context"] = [NOTHING_FOUND]
         elif name and (new := passages(numbered(attributes, name) or each_object(attributes.get(name)))):
             dropped = set(passages(numbered(attributes, "reranker.input_documents")))
             found[:] = [*(text for text in found if text not in dropped), *new][-MOST_DOCUMENTS - 1 :]
+        elif name and _found_nothing(span, name):
+            searched_in_vain.add(span.ids()[:32])
+
+
+def _found_nothing(span: TraceSpan, name: str) -> bool:
+    """OpenInference numbers its documents, so an empty list leaves no attribute. GenAI's are opt-in."""
+    attributes = span.attributes
+    if span.failed or any(key.startswith(f"{name}.") for key in attributes):
+        return False
+    result = attributes.get(name, attributes.get("output.value"))
+    return name == DOCUMENTS["retriever"] if result is None else is_empty_result(result)

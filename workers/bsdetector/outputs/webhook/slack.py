@@ -44,7 +44,8 @@ def _details(alert: AlertEvent) -> list[Block]:
     worst = {"Most disputed sentence": alert.disputed_sentence}
     if part and part.text:
         worst = {f"Worst {part.kind} ({part.confidence:.2f})": part.text}
-        worst |= {"Doubted words": " … ".join(part.marked), "Evidence": part.evidence}
+        worst |= {"Cause": part.cause, "Doubted words": " … ".join(part.marked)}
+        worst |= {"Evidence": part.evidence, "Reason": part.reason}
     texts = {
         "Prompt": alert.prompt,
         "Response": alert.response,

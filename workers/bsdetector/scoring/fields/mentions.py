@@ -42,6 +42,8 @@ class Support(StrEnum):
     """An optional argument that nobody asked for."""
     CONFLICTING = "conflicting"
     """Another of its options was asked for, or it is a date in the wrong form or in a year nobody gave."""
+    AT_ODDS = "at_odds"
+    """An argument that differs from what the prose beside its call says."""
     INVENTED = "invented"
     """An identifier that nobody mentioned. It cannot follow from anything."""
     INVALID = "invalid"

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from statistics import fmean
 from typing import Any
 
+from bsdetector.scoring.exact.copies import at_odds
 from bsdetector.scoring.fields.differences import Difference, differences
 from bsdetector.scoring.fields.mentions import Mentions, Support
 from bsdetector.scoring.fields.schema import Schema, tool_schemas, violations
@@ -34,11 +35,13 @@ CONFIDENCES = {
     Support.INFERRED: 0.85,
     Support.ASSUMED: 0.75,
     Support.CONFLICTING: 0.35,
+    Support.AT_ODDS: 0.2,
     Support.INVENTED: 0.1,
     Support.INVALID: 0.05,
 }
 """The confidence of a field with each kind of support. `python -m benchmarks.agents` measures them."""
 _FLAGS = {Support.INVENTED: "invented_identifier", Support.INVALID: "schema_violation"}
+_CAUSES = {Support.AT_ODDS: "mismatch", Support.INVENTED: "not_found", Support.INVALID: "schema"}
 _SAME = Comparison(answer=None, similarity=1, match=True, agreement=1)
 _DIFFERENT = Comparison(answer=None, similarity=0, match=False, agreement=0)
 
@@ -92,8 +95,9 @@ def field_grounding(response: ParsedResponse, judge: Judge) -> Measurement | Non
     fields = {field.path: field for field in found}
     parts = []
     for path, value in _least({field.path: CONFIDENCES[each] for field, each in found.items()}).items():
-        is_mentioned = found[fields[path]] is Support.MENTIONED
-        parts.append(_part(path, value, conversation.quote(fields[path].value) if is_mentioned else None))
+        support = found[fields[path]]
+        quote = conversation.quote(fields[path].value) if support is Support.MENTIONED else None
+        parts.append(_part(path, value, quote, _CAUSES.get(support)))
     kinds = sorted(set(found.values()))
     flags = [_FLAGS[each] for each in kinds if each in _FLAGS]
     calls = len(response.data) if response.form is Form.TOOL_CALLS else 0
@@ -125,6 +129,11 @@ def supports(response: ParsedResponse, conversation: Mentions) -> dict[Field, Su
                 found[own["arguments"]] = Support.OMITTED
             elif "arguments" in own and leaves_unused:
                 found[own["arguments"]] = Support.UNUSED
+    if calls and (prose := response.data[0].get(TEXT_BESIDE_CALLS)):
+        arguments = [field for field in found if "/arguments/" in field.path and not field.children]
+        found |= dict.fromkeys(
+            at_odds(str(prose), arguments[:MOST_PARTS], evidence.passages), Support.AT_ODDS
+        )
     for call in calls if tools else ():
         found |= dict.fromkeys(_invalid(call, tools.get(str(call.value["name"]))), Support.INVALID)
     return found
@@ -199,5 +208,6 @@ def _least(confidences: Mapping[str, float]) -> dict[str, float]:
     return {path: confidence for path, confidence in confidences.items() if path in kept}
 
 
-def _part(path: str, confidence: float, evidence: str | None = None) -> ScoredPart:
-    return ScoredPart(kind="field", path=path, confidence=max(round(confidence, 12), 0), evidence=evidence)
+def _part(path: str, confidence: float, evidence: str | None = None, cause: str | None = None) -> ScoredPart:
+    confidence = max(round(confidence, 12), 0)
+    return ScoredPart(kind="field", path=path, confidence=confidence, evidence=evidence, cause=cause)

@@ -1,16 +1,26 @@
 """Grounding by the checker: how well the context supports each claim. It needs no LLM."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
 from statistics import fmean
 
 from bsdetector.scoring.claims import UNREAD, Claim, Claims, field_texts
+from bsdetector.scoring.exact import Fault
+from bsdetector.scoring.exact.citations import doubtful_citations
+from bsdetector.scoring.exact.copies import missing_copies
+from bsdetector.scoring.exact.figures import Figure, blanked
+from bsdetector.scoring.exact.working import Working
 from bsdetector.scoring.fields.tree import read_fields
+from bsdetector.scoring.fusion import OPINIONS
 from bsdetector.scoring.paper import rounded
 from bsdetector.scoring.replies.structured import TEXT_BESIDE_CALLS, json_spans
 from bsdetector.scoring.response import Form, ParsedResponse
 from bsdetector.scoring.signals.base import Judge, Measurement
 from bsdetector.scoring.text.terms import word_count
+from bsdetector_schemas import Mark, ScoredPart
 from bsdetector_schemas.evidence import SOURCES
 from nli_onnx import Finding, Passage
 from nli_onnx.sentences import Span
@@ -19,6 +29,10 @@ CALIBRATION = (0.06, 0.54, 0.13)
 """An intercept and two weights for `features`, from `training.calibrate`."""
 
 _SUREST = 1e-6
+_DERIVED = 0.9
+"""The entailment of a claim whose doubted figure has been worked out."""
+_ALONE = {False: 0.15, True: 0.55}
+"""The confidence that a cited source must give alone, by whether another has more of the claim's words."""
 
 
 def is_grounded_by_claim(response: ParsedResponse) -> bool:
@@ -31,26 +45,81 @@ def is_grounded_by_claim(response: ParsedResponse) -> bool:
 
 
 def claim_grounding(response: ParsedResponse, judge: Judge) -> Measurement | None:
-    """The confidence of the worst sentence or JSON value, as the checker judges it against the context."""
+    """The confidence of the worst sentence or JSON value, by the checker and the exact checks."""
     if not is_grounded_by_claim(response):
         return None
     evidence, claims = response.evidence, claims_to_ground(response)
     flags = ["context_unread"] if evidence.unread_context else []
     if not (read := claims.within_limits()):
         return Measurement(None, flags=flags)
-    passages = map(Passage, evidence.passages, evidence.roles)
-    check = claims.check(read, (each for each in passages if each.role != "assistant"))
-    findings = judge([check])[check]
+    passages = list(map(Passage, evidence.passages, evidence.roles))
+    passages = [each for each in passages if each.role != "assistant"]
+    check = claims.check(read, passages)
+    prose = [claim for claim in read if claim.path is None]
+    text = blanked(claims.text[: read[-1].end], _unchecked(claims.text, read))
+    is_whole = not evidence.unread_context  # Whatever seems to be missing may stand in the rest.
+    citations = list(doubtful_citations(text[: len(evidence.response)], prose, passages)) if is_whole else []
+    judged = judge([check, *(each.check for each in citations if each.check)])
+    findings, faults = list(judged[check]), []
+    if is_whole:
+        working = Working(text, [each.text for each in passages], evidence.prompt)
+        for at, claim in enumerate(read):
+            derived, wrong = working.read((claim.start, claim.end), findings[at].evidence or "")
+            findings[at] = _cleared(findings[at], derived)
+            faults += wrong
+        faults += missing_copies(text, len(evidence.response), evidence.passages)
     values = confidences(findings)
-    value = min(values)
+    parts = list(map(Claim.scored, read, values, findings))
+    starts = [claim.start for claim in read]
+    for citation in citations:
+        at = max(bisect_right(starts, citation.fault.start) - 1, 0)
+        alone = confidences(judged[citation.check])[0] if citation.check else 0
+        # What no source supports is no fault of the citation.
+        if not citation.check or (
+            alone < _ALONE[citation.has_rival] and (citation.has_rival or values[at] > 0.5)
+        ):
+            faults.append(citation.fault)
+    for fault in sorted(faults, key=lambda each: -each.confidence):
+        at = max(bisect_right(starts, fault.start) - 1, 0)
+        parts[at] = _with_fault(parts[at], values[at], fault)
+    value = min(part.confidence for part in parts)
     if len(read) < len(claims.all):
         value, flags = min(value, UNREAD), [*flags, "claims_unread"]
     is_bare_answer = (
         response.form is Form.PROSE and len(claims.all) < 2 and word_count(evidence.response) <= 3
     )
     return Measurement(
-        value, () if is_bare_answer else list(map(Claim.scored, read, values, findings)), flags=flags
+        value, () if is_bare_answer and parts[0].cause in (None, *OPINIONS) else parts, flags=flags
     )
+
+
+def _unchecked(text: str, claims: Sequence[Claim]) -> Iterator[Span]:
+    """What the exact checks skip: all between the claims, and blocks of code, whose values are examples."""
+    edges = [0, *(edge for claim in claims for edge in (claim.start, claim.end))]
+    yield from zip(edges[::2], edges[1::2], strict=False)
+    fences = list(accumulate(len(piece) + 3 for piece in text.split("```")))[:-1]
+    yield from (
+        (start, min(end, edges[-1]))
+        for start, end in zip(fences[::2], fences[1::2], strict=False)
+        if start < edges[-1]
+    )
+
+
+def _cleared(finding: Finding, derived: Sequence[Figure]) -> Finding:
+    """The finding without its doubt, if that is about figures which follow from supported ones."""
+    if not any(start < each.end and each.start < end for each in derived for start, end in finding.marks):
+        return finding
+    return replace(
+        finding, entailment=max(finding.entailment, _DERIVED), extent=min(finding.extent, 1 - _DERIVED)
+    )
+
+
+def _with_fault(part: ScoredPart, checked: float, fault: Fault) -> ScoredPart:
+    """The part with a fault's cause and words. The checker's confidence still ranks such parts."""
+    start, end = max(fault.start, part.start or 0), min(fault.end, part.end or 0)
+    marks = [Mark(start=start, end=end)] if start < end else part.marks
+    confidence = min(checked, rounded(fault.confidence * (1 + checked) / 2))
+    return part.model_copy(update={"confidence": confidence, "cause": fault.cause, "marks": marks})
 
 
 def features(findings: Sequence[Finding]) -> list[tuple[float, float, float]]:

@@ -21,3 +21,8 @@ _MARKER = re.compile(
 def without_citations(text: str) -> str:
     """The text without markers such as `[1][3]`, `[doc2]` and `【4:0†source】`."""
     return _MARKER.sub(r"\g<value>", text)
+
+
+def markers(text: str) -> list[re.Match[str]]:
+    """Each marker, or run of markers, in order."""
+    return [found for found in _MARKER.finditer(text) if not found["value"]]

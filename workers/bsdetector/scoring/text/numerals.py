@@ -34,16 +34,16 @@ _POWER_OR_DOLLARS = re.compile(r"(⁻?[⁰¹²³⁴-⁹]+)|(?<![\\\d])\$(?! )([^
 _SCALE = "|".join(_SCALES)
 _UNDER_20 = "|".join(_SMALL.split())
 _UNDER_100 = rf"(?:(?:{'|'.join(_TENS.split())})(?:[ -](?:{_UNDER_20})\b)?|{_UNDER_20})\b"
-_IN_WORDS = re.compile(
+IN_WORDS = re.compile(
     rf"""\b(?<!no[ ])(?!one[ ](?:of|another|who|that)\b)(?:{_UNDER_100}|a(?=[ ](?:{_SCALE})\b))
         (?:[ ](?:{_SCALE})\b(?:(?:[ ]and)?[ ]{_UNDER_100})?){{0,6}}(?P<and_half>[ ]and[ ]a[ ]half\b)?
     | (?<!\d[ ])(?<!per[ ])\b(?:{"|".join(_ORDINALS.split())})\b(?!,)
     | (?P<half>\Ahalf(?=\.?\Z)|\bhalf[ ]an?\b|(?<=\d[ ])and[ ]a[ ]half\b)""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
-_TIME = re.compile(r"(?<![\w:.])([0-2]?\d)(?::([0-5]\d)(?![\d:])|(?= ?[ap]\.?m\b))(?: ?([ap])\.?m\b)?", re.I)
+TIME = re.compile(r"(?<![\w:.])([0-2]?\d)(?::([0-5]\d)(?![\d:])|(?= ?[ap]\.?m\b))(?: ?([ap])\.?m\b)?", re.I)
 _ENGLISH_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + "|sept"
-_WRITTEN_DATE = re.compile(
+WRITTEN_DATE = re.compile(
     rf"""(?<!\d)(?P<ymd_year>\d{{4}})[-/年년][ ]?(?P<ymd_month>\d\d?)[-/月월][ ]?
       (?P<ymd_day>\d\d?)(?!\d)[日일]?
     | (?<![\w./])(?P<left>\d\d?)(?P<mark>[./])[ ]?(?P<right>\d\d?)(?P=mark)[ ]?(?P<late_year>\d{{4}})\b
@@ -53,7 +53,7 @@ _WRITTEN_DATE = re.compile(
       (?:[.,]?[ ](?:of[ ]|de[ ])?(?P<year>\d{{4}})\b)?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_IN_DIGITS = re.compile(
+IN_DIGITS = re.compile(
     rf"""(?P<date>⟪[^⟫]*⟫)
     | (?:(?<![\w)%])(?<![\d)][ ])(?P<minus>[-–]|minus[ ]|negative[ ]))?(?P<currency>[$€£¥][ ]?)?
     (?<![A-Za-z\d_.:/^])(?<!\d,)(?!0\d)
@@ -72,8 +72,8 @@ _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(\d{1,15})\}\{(\d{1,15})\}")
 def mark_numerals(text: str) -> str:
     """The text with each number as `NUMBER` and each date as `DATE`, and no citation, in linear time."""
     text = _LATEX_FRACTION.sub(r" \1/\2", in_plain_symbols(without_citations(text)))
-    text = _TIME.sub(_on_twelve_hours, _IN_WORDS.sub(_words_as_digits, text))
-    return _IN_DIGITS.sub(_marked_number, _WRITTEN_DATE.sub(_marked_date, text))
+    text = TIME.sub(_on_twelve_hours, IN_WORDS.sub(_words_as_digits, text))
+    return IN_DIGITS.sub(_marked_number, WRITTEN_DATE.sub(_marked_date, text))
 
 
 def in_plain_symbols(text: str) -> str:

@@ -1,0 +1,361 @@
+"""Working is right: shown arithmetic is recomputed, and a new figure is sought one step from supported ones.
+
+A wide search reaches any number. So it goes from the nearest operands outwards, and a match counts only while
+a made-up figure of the same precision would seldom find one.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from fractions import Fraction
+from functools import cache, cached_property
+from itertools import permutations, product
+from zoneinfo import ZoneInfo, available_timezones
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bsdetector.scoring.exact import Fault
+from bsdetector.scoring.exact.copies import LITERAL
+from bsdetector.scoring.exact.figures import NO_YEAR, Figure, blanked, figures
+from bsdetector.scoring.text.expressions import Expression
+from bsdetector.scoring.text.units import converted
+from nli_onnx.sentences import Span
+
+Operand = tuple[float, str]
+"""A value and its unit."""
+Values = NDArray[np.float64]
+
+_LUCK = 0.05
+"""The highest chance of a coincidence at which a match still supports a figure."""
+_NO_EXCUSE = 0.3
+"""The chance from which a match is not even a reason to leave the figure to the checker."""
+_NEAR = 0.2
+_MOST_OPERANDS, _MOST_FOR_TWO_STEPS, _LATEST, _MOST_SOUGHT = 60, 10, 4, 40
+_PERIODS = (1, 7, 12, 52)
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+_SIDE = r"[(-]{0,4}#+%?\)*(?: ?[-+*/×÷x−] ?[(-]{0,4}#+%?\)*)"
+_EQUATION = re.compile(
+    rf"(?<![#\w)%^.])({_SIDE}{{1,30}}) ?[=≈] ?(?=({_SIDE}{{0,30}}+)(?![#^]| ?[-+*/×÷^] ?[\w(]))"
+)
+_CELL = re.compile(r'(?:\||": ?")\s?([^\W\d][\w -]{1,30}?)\s?(?=[|"]|$)', re.MULTILINE)
+_ZONE = re.compile(r"(?:UTC|GMT) ?([-+−]\d\d?)(?::(\d\d))?|\b(?=([A-Z][A-Za-z]+)([ _][A-Z][a-z]+)?)")
+
+
+class Working:
+    """The figures of one text, which `read` takes claim by claim and in order."""
+
+    def __init__(self, text: str, context: Sequence[str], question: str) -> None:
+        self._text, self._context, self._question = text, context, question
+        self._own = _plain_figures(text)
+        self._stated: list[Figure] = []
+        self._derived: list[Figure] = []
+        self._sought = 0
+
+    def read(self, claim: Span, evidence: str) -> tuple[list[Figure], list[Fault]]:
+        """The claim's figures that follow from supported ones, and its faults."""
+        own = [each for each in self._own if claim[0] <= each.start < claim[1]]
+        shown, derived, faults = dict(self._equations(claim, own)), [], []
+        self._stated += [each for each in own if each not in shown and self._is_copied(each)]
+        for figure in own:
+            if shown.get(figure) is False or self._has_wrong_weekday(figure):
+                faults.append(Fault(figure.start, figure.end, "arithmetic"))
+            elif figure not in self._stated or figure in shown:
+                is_known = shown.get(figure) or any(_repeats(figure, each) for each in self._derived)
+                found = is_known or self._seek(figure, self._text[slice(*claim)], evidence)
+                if isinstance(found, Fault):
+                    faults.append(found)
+                elif found:
+                    derived.append(figure)
+                    self._derived.append(figure)
+                    self._stated.append(figure)
+        return derived, faults
+
+    @cached_property
+    def _given(self) -> list[list[Figure]]:
+        return [_plain_figures(text) for text in self._context]
+
+    def _all(self, kind: str) -> list[Figure]:
+        return [each for found in self._given for each in found if each.kind == kind]
+
+    def _is_copied(self, figure: Figure) -> bool:
+        return any(_repeats(figure, each) for each in self._all(figure.kind))
+
+    def _equations(self, claim: Span, own: list[Figure]) -> Iterator[tuple[Figure, bool]]:
+        """Each figure after an equals sign, if it is wrong or else follows from supported ones."""
+        shape = list(self._text[slice(*claim)].replace("**", "\0\0").replace("#", " "))
+        numbers = {each.start - claim[0]: each for each in own if each.kind == "number"}
+        for start, each in numbers.items():
+            first = start + (shape[start] in "-–")
+            shape[first : each.end - claim[0]] = "#" + "\0" * (each.end - claim[0] - first - 1)
+        places = [at for at, character in enumerate(shape) if character != "\0"]
+        plain, inside = "".join(shape[at] for at in places), list(numbers.values())
+        for found in _EQUATION.finditer(plain):
+            before = plain[: found.start()]
+            left, right = (
+                inside[plain.count("#", 0, found.start(n)) :][: found[n].count("#")] for n in (1, 2)
+            )
+            # In "20% of 50 + 3 = 13" and "x + 3 + 4 = 9", the expression starts earlier than it seems to.
+            if (
+                "#" in before[-6:].rpartition(",")[2].rpartition("=")[2]
+                or before.rstrip().endswith(tuple("+*/×÷-"))
+                and before.strip(" -*")
+            ):
+                continue
+            with suppress(ValueError, ArithmeticError):
+                results = np.array(_readings(found[1], left))
+                slack = right[0].step / right[0].scale if len(right) == 1 else 0
+                if not any(
+                    _matches(results, each, slack * size)
+                    for each in _readings(found[2], right)
+                    for size in (1, right[0].scale)
+                    if size == 1 or each >= size
+                ):
+                    yield right[0], False
+                elif len(right) == 1 and all(
+                    each in self._stated or self._is_copied(each) or _is_constant(each) for each in left
+                ):
+                    yield right[0], True
+
+    def _seek(self, figure: Figure, claim: str, evidence: str) -> bool | Fault:
+        """True if it is one step from supported figures, and False if that is for the checker to say."""
+        self._sought += 1
+        if self._sought > _MOST_SOUGHT:
+            return False
+        stated = list({(each.kind, each.value): each for each in self._stated}.values())
+        near = [*stated[-_MOST_FOR_TWO_STEPS:], *_plain_figures(f"{self._question[-500:]}\n{evidence}")]
+        miss = Fault(figure.start, figure.end, "arithmetic", 0.2)
+        if figure.kind != "number":
+            gaps, nearby = (
+                (self._days_off(figure, near), 31)
+                if figure.kind == "date"
+                else (self._minutes_off(figure, near), 120)
+            )
+            least = min(gaps, default=nearby + 1)
+            return least == 0 or (least <= nearby and miss)
+        unit, reached, is_near = figure.unit, np.empty(0), False
+        counts = np.array(
+            [count for cell, count in self._cells.items() if count > 1 and cell in claim.lower()]
+        )
+        conversions = [
+            converted(Fraction(each.value), each.unit, unit)
+            for each in near
+            if unit and each.unit not in ("", unit)
+        ]
+        latest = _steps(_operands(stated[-_LATEST:]), unit)
+        if _matches(
+            np.array([float(each) for each in conversions if each]), figure.value, figure.step
+        ) or _matches(latest, figure.value, 0):
+            return True
+        if not unit and counts.size and figure.step == 1 and abs(counts - figure.value).min() <= 1:
+            return figure.value in counts or miss
+        targets = {(figure.value, figure.step), (figure.value / figure.scale, figure.step / figure.scale)}
+        for ring, values in enumerate(self._rings(latest, _operands(near), unit)):
+            reached = np.concatenate([reached, values])
+            luck = {target: _luck(reached, *target) for target in targets}
+            if hits := [luck[target] for target in targets if _matches(values, *target)]:
+                if min(hits) < _NO_EXCUSE or not is_near:
+                    return min(hits) <= _LUCK and ring < 4
+            elif ring < 3 and luck[figure.value, figure.step] <= 2 * _LUCK:
+                is_near |= bool((abs(values - figure.value) <= _NEAR * figure.value).any())
+        if _is_constant(figure):
+            return False
+        return miss if is_near else Fault(figure.start, figure.end, "unsupported", 0.4)
+
+    def _rings(self, latest: Values, near: list[Operand], unit: str) -> Iterator[Values]:
+        """What can be reached, from the nearest operands outwards. The last ring is two steps away."""
+        given = _operands(self._all("number"))
+        totals = [(sum(group), of) for group, of in self._groups]
+        yield latest
+        yield np.array(
+            [sum(group) / by for group, of in self._groups for by in (1, len(group)) if _fits(of, unit)]
+        )
+        yield np.concatenate([_steps(near, unit), _steps(totals[:_MOST_OPERANDS], unit)])
+        yield _steps([*near, *given, *totals][: 2 * _MOST_OPERANDS], unit)
+        few = list(dict.fromkeys([*near, *given]))[:_MOST_FOR_TWO_STEPS]
+        halfway = np.concatenate([_steps(few, ""), [total for total, _ in totals]])
+        yield np.outer(_steps(few, unit, halfway), _PERIODS).ravel()
+
+    @cached_property
+    def _groups(self) -> list[tuple[list[float], str]]:
+        """The figures that may have a total: a column, a row, one key of a record, or one unit of a passage."""
+        groups = defaultdict(list)
+        for place, (text, found) in enumerate(zip(self._context, self._given, strict=True)):
+            for each in (each for each in found[:500] if each.kind == "number"):
+                line = text.rfind("\n", 0, each.start) + 1
+                before = text[line : each.start]
+                key = before.rstrip(' ":').rpartition('"')[2] if before.rstrip(' "').endswith('":') else ""
+                for name in (
+                    (("column", before.count("|")), ("row", line)) if "|" in before else [("key", key)]
+                ):
+                    groups[place, name, "" if "|" in before else each.unit].append(each.value)
+        return [(group, unit) for (*_, unit), group in groups.items() if len(group) > 1]
+
+    @cached_property
+    def _cells(self) -> Counter[str]:
+        return Counter(cell.lower() for text in self._context for cell in _CELL.findall(text))
+
+    def _has_wrong_weekday(self, figure: Figure) -> bool:
+        """A date with no year takes that of the context's same date, or else of any of its dates."""
+        before = self._text[max(figure.start - 16, 0) : figure.start].removesuffix("the ").rstrip(" ,*")
+        if figure.kind != "date" or not before.endswith(_WEEKDAYS):
+            return False
+        dated = [each for each in self._all("date") if each.day.year != NO_YEAR]
+        same = [each for each in dated if _repeats(figure, each)]
+        days = [
+            _in_year(figure, each.day.year + later)
+            for each in same or dated
+            for later in (0, not same and figure.day.month < each.day.month)
+        ]
+        days = days if figure.day.year == NO_YEAR else [figure.day]
+        return bool(days) and not any(before.endswith(_WEEKDAYS[day.weekday()]) for day in days)
+
+    def _days_off(self, figure: Figure, near: list[Figure]) -> Iterator[int]:
+        """How far it is from each date plus or minus a span of time. A bare number may count days."""
+        starts = [each.day for each in [*near, *self._all("date")[:4]] if each.kind == "date"]
+        for start, span, sign in product(starts, self._spans(near, "day"), (1, -1)):
+            with suppress(ValueError, OverflowError):
+                end = start + timedelta(sign * round(span))
+                gap = abs((_in_year(figure, end.year) - end).days)
+                yield 0 if gap <= 2 and span % 1 else gap  # Months differ in length.
+
+    def _minutes_off(self, figure: Figure, near: list[Figure]) -> Iterator[float]:
+        """How far it is from each time in another zone, or plus or minus a span of time."""
+        day = next((each.day for each in self._all("date") if each.day.year > 1970), None)
+        days = [day] if day else [date(2025, 1, 15), date(2025, 7, 15)]
+        named = "\n".join([self._text, *self._context])[:20_000]
+        zones = {b - a for each in days for a, b in permutations(_offsets(named, each), 2)}
+        spans = {sign * span for span in self._spans(near, "minute") for sign in (1, -1)}
+        starts = {each.value for each in [*near, *self._all("time")[:4]] if each.kind == "time"}
+        for start, shift, span in product(starts, zones | {0}, spans | {0}):
+            if shift or span:
+                yield abs((start + shift + span - figure.value + 360) % 720 - 360)
+
+    def _spans(self, near: list[Figure], unit: str) -> set[float]:
+        numbers = [each for each in [*near, *self._all("number")[:8]] if each.kind == "number"]
+        spans = {converted(Fraction(each.value), each.unit, unit) for each in numbers if each.unit}
+        bare = {
+            each.value
+            for each in near
+            if each.kind == "number" and unit == "day" and not each.unit and each.value <= 366
+        }
+        return {float(each) for each in spans if each and (unit == "day" or each < 1440)} or bare
+
+
+def _plain_figures(text: str) -> list[Figure]:
+    return figures(
+        blanked(
+            text,
+            (each.span() for each in LITERAL.finditer(text) if not each[0][0].isdigit() or each["phone"]),
+        )
+    )
+
+
+def _repeats(figure: Figure, source: Figure) -> bool:
+    """Whether it is the source's figure, perhaps rounded, or with the scale that a table's heading gives."""
+    if figure.kind != source.kind or figure.kind == "time":
+        return figure.kind == source.kind and (figure.value - source.value) % 720 == 0
+    if figure.kind == "date":
+        years = {figure.day.year, source.day.year} - {NO_YEAR}
+        return len(years) < 2 and _in_year(figure, NO_YEAR, True) == _in_year(source, NO_YEAR, True)
+    scales = (1, 1e3, 1e6) if figure.value > 20 * figure.step else (1,)
+    is_close = any(
+        -figure.step / 2 <= source.value * each - figure.value < figure.step * 0.999 for each in scales
+    )
+    return is_close or figure.value / figure.scale == source.value / source.scale
+
+
+def _in_year(figure: Figure, year: int, always: bool = False) -> date:
+    """The date, in this year unless it has its own."""
+    day = figure.day
+    return date(year, day.month, 1) + timedelta(day.day - 1) if always or day.year == NO_YEAR else day
+
+
+def _is_constant(figure: Figure) -> bool:
+    """Whether it is a number that working or plain speech may bring in, such as a count or the 100 of a share."""
+    return (
+        figure.step == 1
+        and figure.word not in tuple("$€£¥")
+        and (figure.value <= 100 or figure.value in (365, 1000))
+    )
+
+
+def _readings(shape: str, numbers: list[Figure]) -> list[float]:
+    """An expression's size, with and without the scales of its figures, and with a share as a percentage."""
+    results = []
+    for is_scaled, percent in product((True, False), ("/100", "")):
+        values = (f"{each.value / (1 if is_scaled else each.scale):f}" for each in numbers)
+        text = shape.replace("#%", f"(#{percent})").replace("x", "*").replace("−", "-").replace("#", "{}")
+        results.append(abs(float(Expression(text.format(*values), 0).value)))
+    return results + [100 * each for each in results if "/" in shape or "÷" in shape]
+
+
+def _operands(found: Iterable[Figure]) -> list[Operand]:
+    return list(dict.fromkeys((each.value, each.unit) for each in found if each.kind == "number"))[
+        :_MOST_OPERANDS
+    ]
+
+
+def _fits(unit: str, wanted: str) -> bool:
+    return unit in (wanted, "") or not (wanted or unit == "percent")
+
+
+def _steps(operands: list[Operand], unit: str, partners: Values | None = None) -> Values:
+    """Every result in `unit` of one step on two operands, or on one and a partner that has no unit."""
+    others = operands if partners is None else [(each, "") for each in partners]
+    a, b = np.meshgrid(*(np.array([value for value, _ in each], float) for each in (operands, others)))
+    of_a, of_b = np.meshgrid(*(np.array([of for _, of in each], str) for each in (operands, others)))
+    alike = (a != b) & ((of_a == of_b) | (of_a == "") | (of_b == ""))
+    fits_a, fits_b = (
+        np.isin(each, [of for _, of in operands if _fits(of, unit)] + [""]) for each in (of_a, of_b)
+    )
+    with np.errstate(all="ignore"):
+        steps = [(alike & fits_a & fits_b, [a + b, abs(a - b), (a + b) / 2])]
+        if unit == "percent":
+            shares = [100 * a / b, 100 * b / a, 100 * abs(a - b) / b, 100 * abs(a - b) / a]
+            steps += [(alike, shares), (of_a == unit, [abs(100 - a)])]
+        else:
+            rates = (a != b) & (of_a != "percent") & (of_b != "percent") & ((of_a != of_b) | (of_a == ""))
+            steps += [(rates & (fits_a | fits_b), [a * b, a / b, b / a]), (alike & (not unit), [a / b])]
+            steps += [(fits_b & (of_a == "percent"), [b * a / 100, b * (1 + a / 100), b * abs(1 - a / 100)])]
+    values = np.concatenate([each[where] for where, results in steps for each in results])
+    return values[np.isfinite(values)]
+
+
+def _matches(values: Values, value: float, step: float) -> bool:
+    """Whether a value gives this one when it is rounded, or cut off after three digits or more."""
+    gaps, error = values - value, 1e-9 * value
+    return bool(
+        ((gaps >= -step / 2 - error) & (gaps <= step * (0.999 if value > 100 * step else 0.5) + error)).any()
+    )
+
+
+def _luck(values: Values, value: float, step: float) -> float:
+    """The share of the figures of this size and precision that some value would match."""
+    around = values[(values > value / 2) & (values < value * 2)]
+    return len(np.unique(np.round(around / step))) * step / (1.5 * value or 1)
+
+
+def _offsets(text: str, day: date) -> set[float]:
+    """The minutes from UTC of each zone that the text names, by its city, its abbreviation or its offset."""
+    zones, offsets = _zones(day), set()
+    for hours, minutes, name, more in _ZONE.findall(text):
+        if hours:
+            offsets |= {0, (60 * int(hours[1:]) + int(minutes or 0)) * (1 if hours[0] == "+" else -1)}
+        offsets |= zones.get(name + more.replace(" ", "_")) or zones.get(name, set())
+    return offsets if len(offsets) <= 6 else set()
+
+
+@cache
+def _zones(day: date) -> dict[str, set[float]]:
+    """The offsets on this day. An abbreviation such as EST also stands for ET, and a region for its zone."""
+    zones: dict[str, set[float]] = defaultdict(set)
+    for key in available_timezones():
+        local = datetime(day.year, day.month, day.day, 12, tzinfo=UTC).astimezone(ZoneInfo(key))
+        names = [key.rpartition("/")[2], short := local.tzname() or ""]
+        for name in [*names, short[0] + "T"] if key.startswith("US/") else names:
+            zones[name].add((local.utcoffset() or timedelta()).total_seconds() / 60)
+    return {name: offsets for name, offsets in zones.items() if len(offsets) == 1}
