@@ -29,7 +29,7 @@ class Citation(NamedTuple):
     check: Check | None = None
     """None where it names a source that does not exist."""
     has_rival: bool = False
-    """Whether a source that it does not name has more of the claim's words."""
+    """Whether a source that it does not name has far more of the claim's words."""
 
 
 def doubtful_citations(
@@ -59,7 +59,9 @@ def doubtful_citations(
         if any(each - held for each in others) and (checks := checks + 1) <= _MOST_CHECKS:
             alone = tuple(Passage(sources[number]) for number in sorted(numbers))
             claim = response[start:end].lstrip(" ,;.")
-            yield Citation(fault, Check(alone, claim, ((0, len(claim)),)), max(map(len, others)) > len(held))
+            yield Citation(
+                fault, Check(alone, claim, ((0, len(claim)),)), max(map(len, others)) > 1.5 * len(held)
+            )
 
 
 def _numbers(marker: str) -> set[int]:

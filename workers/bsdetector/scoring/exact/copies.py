@@ -1,17 +1,16 @@
-"""Copied things are there: in the context for a response, and in a tool call for the prose beside it."""
+"""Copied things are there: literals and quotations in the context, and figures in their tables' cells."""
 
 import json
-import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
+from itertools import islice
 
 from bsdetector.scoring.exact import Fault
-from bsdetector.scoring.exact.figures import Figure, blanked, figures
-from bsdetector.scoring.fields.tree import Field
-from bsdetector.scoring.text.citations import markers
-from bsdetector.scoring.text.units import CURRENCIES, converted, unit_named
+from bsdetector.scoring.text.citations import without_citations
+from bsdetector.scoring.text.figures import Figure
+from bsdetector.scoring.text.numerals import in_plain_symbols
+from bsdetector.scoring.text.terms import FUNCTION_WORDS, word_count, words
 from nli_onnx.sentences import UNSPACED
 
 LITERAL = re.compile(
@@ -34,6 +33,7 @@ _SHORTEST_CODE = 5
 _FEWEST_QUOTED = 5
 """Fewer words in quotation marks are mostly a name or a term, and not a quotation."""
 _LOCAL_DIGITS = 9
+_MOST = 200
 
 
 def missing_copies(text: str, response_end: int, context: Sequence[str]) -> Iterator[Fault]:
@@ -41,15 +41,19 @@ def missing_copies(text: str, response_end: int, context: Sequence[str]) -> Iter
     literals, quotations = list(LITERAL.finditer(text)), list(_QUOTATION.finditer(text, 0, response_end))
     if not (literals or quotations):
         return
-    source = "\n".join(map(_unescaped, context))
-    phrase = _phrase(blanked(source, (each.span() for each in markers(source))))
-    for found in literals:
-        if not _stands_in(found, source.lower(), phrase):
+    source = "\n".join(context)
+    lowered, phrase = source.lower(), _phrase(source) if literals else ""
+    sizes = {len(each["code"]) for each in LITERAL.finditer(source if literals else "") if each["code"]}
+    for found in {each[0]: each for each in reversed(literals[:_MOST])}.values():
+        # A code with few digits, such as COVID-19, is a name unless the context has one like it.
+        is_name = found["code"] and sum(map(str.isdigit, found[0])) < 3 and len(found[0]) not in sizes
+        if not (is_name or _stands_in(found, lowered, phrase)):
             yield Fault(*found.span(), "not_found")
-    for found in quotations:
-        pieces = [_phrase(piece) for piece in _OMISSION.split(found[1] or found[2])]
-        if any(len(each.split()) >= _FEWEST_QUOTED and each not in phrase for each in pieces):
-            yield Fault(*found.span(), "not_found", 0.2)
+    gist = _gist(without_citations(source)) if quotations else ""
+    for found in quotations[:_MOST]:
+        pieces = _OMISSION.split(found[1] or found[2])
+        if any(word_count(each) >= _FEWEST_QUOTED and _gist(each).strip() not in gist for each in pieces):
+            yield Fault(*found.span(), "not_found", 0.4)
 
 
 def _stands_in(found: re.Match[str], source: str, phrase: str) -> bool:
@@ -67,7 +71,7 @@ def _stands_in(found: re.Match[str], source: str, phrase: str) -> bool:
     return bool(re.search(rf"(?<!\d){spaced}(?!\d)", phrase))
 
 
-def _unescaped(passage: str) -> str:
+def unescaped(passage: str) -> str:
     """JSON with its strings as they read."""
     try:
         passage = json.dumps(json.loads(passage), ensure_ascii=False) if "\\u" in passage else passage
@@ -80,41 +84,44 @@ def _phrase(text: str) -> str:
     return f" {' '.join(_WORD.findall(unicodedata.normalize('NFKC', text).casefold()))} "
 
 
-def at_odds(prose: str, arguments: Sequence[Field], context: Sequence[str]) -> Iterator[Field]:
-    """The arguments that differ from the prose, where both give a date, a time or an amount of one unit."""
-    said = figures(prose)
-    pairs = [(field, each) for field in arguments if said for each in _as_figures(field, context)]
-    for field, given in pairs:
-        alike = [each for each in said if _agrees(each, given) is not None]
-        unused = [each for each in alike if not any(_agrees(each, other) for _, other in pairs)]
-        if alike and unused == alike:
-            yield field
+def _gist(text: str) -> str:
+    """The start of each word that carries meaning, so that a quotation may be fitted to its sentence."""
+    found = (word.casefold() for word in words(in_plain_symbols(text)) if word[0].isalnum())
+    return (
+        f" {' '.join(word[:5] if word.isalpha() else word for word in found if word not in FUNCTION_WORDS)} "
+    )
 
 
-def _as_figures(field: Field, context: Sequence[str]) -> list[Figure]:
-    """A number has the unit that its name or description gives, or else the one it has in the context."""
-    own = figures(str(field.value))
-    if len(own) != 1 or own[0].kind != "number" or own[0].end - own[0].start < len(str(field.value)):
-        return [each for each in own if each.kind != "number"]
-    about = _WORD.findall(f"{field.name} {field.schema.keywords.get('description', '')}")[:40]
-    named = [
-        word.upper() if word.upper() in ("USD", "EUR", "GBP") else word for word in about if len(word) > 2
-    ]
-    words = [word for word in named if (word.isupper() or word.endswith("s")) and unit_named(word)]
-    words.sort(key=lambda word: unit_named(word) in CURRENCIES)  # "USD, in cents" is in cents.
-    words = words or [
-        each.word for text in context for each in figures(text) if each.value == own[0].value and each.unit
-    ]
-    return [own[0]._replace(word=word) for word in words[:1]]
+def in_their_cells(claim: str, own: Sequence[Figure], tables: Sequence[tuple[str, Sequence[Figure]]]) -> bool:
+    """Whether each figure stands in a table, in a row and a column that the claim names in the same order."""
+    said, order = _gist(claim), (0, 0)
+    for figure in own:
+        cells = (
+            (text, each)
+            for text, found in tables
+            for each in found
+            if each.value / each.scale == figure.value / figure.scale
+        )
+        places = [place for cell in islice(cells, 20) for place in _named_at(said, *cell)]
+        if not (
+            later := [
+                each for each in places if each != order and min(each[0] - order[0], each[1] - order[1]) >= 0
+            ]
+        ):
+            return False
+        order = min(later)
+    return bool(own)
 
 
-def _agrees(said: Figure, given: Figure) -> bool | None:
-    """None if the two are not of one kind."""
-    if said.kind != given.kind:
-        return None
-    if said.kind == "date":
-        return (said.day.month, said.day.day) == (given.day.month, given.day.day)
-    if said.kind == "time":
-        return (said.value - given.value) % 720 == 0
-    value = converted(Fraction(given.value), given.unit, said.unit) if said.unit else None
-    return None if value is None else math.isclose(value, said.value, abs_tol=said.step / 2)
+def _named_at(said: str, text: str, cell: Figure) -> Iterator[tuple[int, int]]:
+    """Where a claim's gist has the label of the cell's row, and a word that heads only its column."""
+    above, _, row = text[max(cell.start - 5000, 0) : cell.start].rpartition("\n")
+    label, column = _gist(row.strip("| ").partition("|")[0]).split(), row.count("|")
+    if column and label and all(f" {word} " in said for word in label):
+        for line in [each for each in above.rpartition("\n\n")[2].splitlines() if each.count("|") >= column][
+            :3
+        ]:
+            headings = [set(_gist(each).split()) for each in line.split("|")]
+            for word in headings.pop(column).difference(label, *headings):
+                if f" {word} " in said:
+                    yield max(said.find(f" {each} ") for each in label), said.find(f" {word} ")

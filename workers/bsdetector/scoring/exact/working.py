@@ -4,6 +4,7 @@ A wide search reaches any number. So it goes from the nearest operands outwards,
 a made-up figure of the same precision would seldom find one.
 """
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,9 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bsdetector.scoring.exact import Fault
-from bsdetector.scoring.exact.copies import LITERAL
-from bsdetector.scoring.exact.figures import NO_YEAR, Figure, blanked, figures
+from bsdetector.scoring.exact.copies import LITERAL, in_their_cells
 from bsdetector.scoring.text.expressions import Expression
+from bsdetector.scoring.text.figures import NO_YEAR, Figure, blanked, figures
 from bsdetector.scoring.text.units import converted
 from nli_onnx.sentences import Span
 
@@ -34,6 +35,10 @@ _NO_EXCUSE = 0.3
 """The chance from which a match is not even a reason to leave the figure to the checker."""
 _NEAR = 0.2
 _MOST_OPERANDS, _MOST_FOR_TWO_STEPS, _LATEST, _MOST_SOUGHT = 60, 10, 4, 40
+_NEAR_IN_TIME = {"date": 31, "time": 120}
+_SLIP = 0.005
+"""The width of the error that a percentage may get from rounding along the way, as a share of it."""
+_UNNAMED_UNITS = (100, 1e-2, 1e-3, 1e-6, 1e-9, 2**-10, 2**-20, 2**-30, 1 / 60, 1 / 3600)
 _PERIODS = (1, 7, 12, 52)
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
@@ -50,29 +55,38 @@ class Working:
 
     def __init__(self, text: str, context: Sequence[str], question: str) -> None:
         self._text, self._context, self._question = text, context, question
-        self._own = _plain_figures(text)
+        self._own = _plain_figures(
+            "\n".join(each.replace("/", "÷") if "=" in each else each for each in text.split("\n"))
+        )
         self._stated: list[Figure] = []
         self._derived: list[Figure] = []
         self._sought = 0
 
     def read(self, claim: Span, evidence: str) -> tuple[list[Figure], list[Fault]]:
-        """The claim's figures that follow from supported ones, and its faults."""
+        """The claim's figures that are proved, by working or by a table, and its faults.
+
+        None is proved while another of them is in doubt.
+        """
         own = [each for each in self._own if claim[0] <= each.start < claim[1]]
-        shown, derived, faults = dict(self._equations(claim, own)), [], []
-        self._stated += [each for each in own if each not in shown and self._is_copied(each)]
+        shown, faults = dict(self._equations(claim, own)), []
+        copied = [each for each in own if each not in shown and self._is_copied(each)]
+        self._stated += copied
         for figure in own:
             if shown.get(figure) is False or self._has_wrong_weekday(figure):
                 faults.append(Fault(figure.start, figure.end, "arithmetic"))
-            elif figure not in self._stated or figure in shown:
-                is_known = shown.get(figure) or any(_repeats(figure, each) for each in self._derived)
-                found = is_known or self._seek(figure, self._text[slice(*claim)], evidence)
-                if isinstance(found, Fault):
-                    faults.append(found)
-                elif found:
-                    derived.append(figure)
-                    self._derived.append(figure)
-                    self._stated.append(figure)
-        return derived, faults
+            elif any(_repeats(figure, each) for each in self._derived) or shown.get(figure):
+                self._derived.append(figure)
+            elif figure not in copied and (found := self._seek(figure, evidence)):
+                faults.append(found) if isinstance(found, Fault) else self._derived.append(figure)
+            self._stated += [figure] * (figure in self._derived[-1:])
+        proved = [each for each in own if each in self._derived]
+        numbers = [each for each in copied if each.kind == "number" and each not in proved]
+        if numbers and in_their_cells(
+            self._text[slice(*claim)], numbers, list(zip(self._context, self._given, strict=True))
+        ):
+            proved += numbers
+        is_whole = all(each in proved or each in copied or (shown and _is_constant(each)) for each in own)
+        return proved if is_whole else [], faults
 
     @cached_property
     def _given(self) -> list[list[Figure]]:
@@ -94,33 +108,25 @@ class Working:
         places = [at for at, character in enumerate(shape) if character != "\0"]
         plain, inside = "".join(shape[at] for at in places), list(numbers.values())
         for found in _EQUATION.finditer(plain):
-            before = plain[: found.start()]
-            left, right = (
-                inside[plain.count("#", 0, found.start(n)) :][: found[n].count("#")] for n in (1, 2)
-            )
+            before = plain[: found.start()].lstrip(" -*").rpartition(",")[2].rpartition("=")[2].rstrip()
             # In "20% of 50 + 3 = 13" and "x + 3 + 4 = 9", the expression starts earlier than it seems to.
-            if (
-                "#" in before[-6:].rpartition(",")[2].rpartition("=")[2]
-                or before.rstrip().endswith(tuple("+*/×÷-"))
-                and before.strip(" -*")
-            ):
+            if "#" in before[-5:] or before.endswith(tuple("+*/×÷-")):
                 continue
+            starts = [plain.count("#", 0, found.start(side)) for side in (1, 2)]
+            left, right = inside[starts[0] : starts[1]], inside[starts[1] :][: found[2].count("#")]
             with suppress(ValueError, ArithmeticError):
-                results = np.array(_readings(found[1], left))
-                slack = right[0].step / right[0].scale if len(right) == 1 else 0
+                results, digit = np.array(_readings(found[1], left)), right[0].step / (right[0].value or 1)
+                slack = digit if len(right) == 1 else 0
                 if not any(
-                    _matches(results, each, slack * size)
-                    for each in _readings(found[2], right)
-                    for size in (1, right[0].scale)
-                    if size == 1 or each >= size
+                    _matches(results, each, slack * (each or 1)) for each in _readings(found[2], right)
                 ):
                     yield right[0], False
-                elif len(right) == 1 and all(
+                elif all(
                     each in self._stated or self._is_copied(each) or _is_constant(each) for each in left
                 ):
-                    yield right[0], True
+                    yield from ((each, True) for each in right if len(right) == 1)
 
-    def _seek(self, figure: Figure, claim: str, evidence: str) -> bool | Fault:
+    def _seek(self, figure: Figure, evidence: str) -> bool | Fault:
         """True if it is one step from supported figures, and False if that is for the checker to say."""
         self._sought += 1
         if self._sought > _MOST_SOUGHT:
@@ -129,44 +135,34 @@ class Working:
         near = [*stated[-_MOST_FOR_TWO_STEPS:], *_plain_figures(f"{self._question[-500:]}\n{evidence}")]
         miss = Fault(figure.start, figure.end, "arithmetic", 0.2)
         if figure.kind != "number":
-            gaps, nearby = (
-                (self._days_off(figure, near), 31)
-                if figure.kind == "date"
-                else (self._minutes_off(figure, near), 120)
-            )
-            least = min(gaps, default=nearby + 1)
-            return least == 0 or (least <= nearby and miss)
-        unit, reached, is_near = figure.unit, np.empty(0), False
-        counts = np.array(
-            [count for cell, count in self._cells.items() if count > 1 and cell in claim.lower()]
-        )
-        conversions = [
-            converted(Fraction(each.value), each.unit, unit)
-            for each in near
-            if unit and each.unit not in ("", unit)
-        ]
+            gaps = self._days_off if figure.kind == "date" else self._minutes_off
+            least = min(gaps(figure, near), default=math.inf)
+            return least == 0 or (least <= _NEAR_IN_TIME[figure.kind] and miss)
+        unit, around = figure.unit, self._text[max(figure.start - 40, 0) : figure.end + 40].lower()
         latest = _steps(_operands(stated[-_LATEST:]), unit)
-        if _matches(
-            np.array([float(each) for each in conversions if each]), figure.value, figure.step
-        ) or _matches(latest, figure.value, 0):
+        in_unit = np.array(list(_in_unit([each for each in near if each.unit != unit], unit)))
+        if _matches(in_unit, figure.value, figure.step) or _matches(latest, figure.value, 0):
             return True
-        if not unit and counts.size and figure.step == 1 and abs(counts - figure.value).min() <= 1:
+        counts = [count for cell, count in self._cells.items() if count > 1 and cell in around]
+        if not unit and figure.value > 1 and any(figure.value - count in (-1, 0, 1) for count in counts):
             return figure.value in counts or miss
         targets = {(figure.value, figure.step), (figure.value / figure.scale, figure.step / figure.scale)}
+        reached, is_near = np.empty(0), False
         for ring, values in enumerate(self._rings(latest, _operands(near), unit)):
             reached = np.concatenate([reached, values])
-            luck = {target: _luck(reached, *target) for target in targets}
-            if hits := [luck[target] for target in targets if _matches(values, *target)]:
+            if hits := [_luck(reached, *target) for target in targets if _matches(values, *target)]:
                 if min(hits) < _NO_EXCUSE or not is_near:
                     return min(hits) <= _LUCK and ring < 4
-            elif ring < 3 and luck[figure.value, figure.step] <= 2 * _LUCK:
+            elif ring == 0 and unit == "percent" and _matches(values, figure.value, _SLIP * figure.value):
+                return False
+            elif ring < 3 and _luck(reached, figure.value, figure.step) <= 2 * _LUCK:
                 is_near |= bool((abs(values - figure.value) <= _NEAR * figure.value).any())
-        if _is_constant(figure):
-            return False
-        return miss if is_near else Fault(figure.start, figure.end, "unsupported", 0.4)
+        return not _is_constant(figure) and (
+            miss if is_near else miss._replace(cause="unsupported", confidence=0.4)
+        )
 
     def _rings(self, latest: Values, near: list[Operand], unit: str) -> Iterator[Values]:
-        """What can be reached, from the nearest operands outwards. The last ring is two steps away."""
+        """What can be reached, from the nearest operands outwards. The last two rings are only guesses."""
         given = _operands(self._all("number"))
         totals = [(sum(group), of) for group, of in self._groups]
         yield latest
@@ -176,7 +172,10 @@ class Working:
         yield np.concatenate([_steps(near, unit), _steps(totals[:_MOST_OPERANDS], unit)])
         yield _steps([*near, *given, *totals][: 2 * _MOST_OPERANDS], unit)
         few = list(dict.fromkeys([*near, *given]))[:_MOST_FOR_TWO_STEPS]
-        halfway = np.concatenate([_steps(few, ""), [total for total, _ in totals]])
+        halfway = _steps(few, "")
+        few += [each for each in _operands(self._own)[:_MOST_FOR_TWO_STEPS] if _matches(halfway, each[0], 0)]
+        halfway = np.concatenate([_steps(few, ""), [total for total, _ in totals[:_MOST_OPERANDS]]])
+        yield np.outer([value for value, _ in given], _UNNAMED_UNITS).ravel()
         yield np.outer(_steps(few, unit, halfway), _PERIODS).ravel()
 
     @cached_property
@@ -216,7 +215,9 @@ class Working:
     def _days_off(self, figure: Figure, near: list[Figure]) -> Iterator[int]:
         """How far it is from each date plus or minus a span of time. A bare number may count days."""
         starts = [each.day for each in [*near, *self._all("date")[:4]] if each.kind == "date"]
-        for start, span, sign in product(starts, self._spans(near, "day"), (1, -1)):
+        bare = {each.value for each in near if not each.unit and each.value <= 366 and each.kind == "number"}
+        spans = _in_unit([*near, *self._all("number")[:8]], "day") | bare
+        for start, span, sign in product(starts, spans, (1, -1)):
             with suppress(ValueError, OverflowError):
                 end = start + timedelta(sign * round(span))
                 gap = abs((_in_year(figure, end.year) - end).days)
@@ -227,22 +228,18 @@ class Working:
         day = next((each.day for each in self._all("date") if each.day.year > 1970), None)
         days = [day] if day else [date(2025, 1, 15), date(2025, 7, 15)]
         named = "\n".join([self._text, *self._context])[:20_000]
-        zones = {b - a for each in days for a, b in permutations(_offsets(named, each), 2)}
-        spans = {sign * span for span in self._spans(near, "minute") for sign in (1, -1)}
+        is_zoned = _offsets(f"{self._question[-500:]} {self._text[figure.start : figure.end + 40]}", days[0])
+        zones = {b - a for each in days if is_zoned for a, b in permutations(_offsets(named, each), 2)}
+        spans = {sign * span for span in _in_unit(near, "minute") if span < 1440 for sign in (1, -1)}
         starts = {each.value for each in [*near, *self._all("time")[:4]] if each.kind == "time"}
         for start, shift, span in product(starts, zones | {0}, spans | {0}):
             if shift or span:
                 yield abs((start + shift + span - figure.value + 360) % 720 - 360)
 
-    def _spans(self, near: list[Figure], unit: str) -> set[float]:
-        numbers = [each for each in [*near, *self._all("number")[:8]] if each.kind == "number"]
-        spans = {converted(Fraction(each.value), each.unit, unit) for each in numbers if each.unit}
-        bare = {
-            each.value
-            for each in near
-            if each.kind == "number" and unit == "day" and not each.unit and each.value <= 366
-        }
-        return {float(each) for each in spans if each and (unit == "day" or each < 1440)} or bare
+
+def _in_unit(found: Iterable[Figure], unit: str) -> set[float]:
+    values = (converted(Fraction(each.value), each.unit, unit) for each in found if unit and each.unit)
+    return {float(each) for each in values if each}
 
 
 def _plain_figures(text: str) -> list[Figure]:
@@ -335,6 +332,9 @@ def _matches(values: Values, value: float, step: float) -> bool:
 
 def _luck(values: Values, value: float, step: float) -> float:
     """The share of the figures of this size and precision that some value would match."""
+    step *= (
+        10 if value >= 100 * step and value / step % 10 == 0 and step >= 1 else 1
+    )  # People make up round ones.
     around = values[(values > value / 2) & (values < value * 2)]
     return len(np.unique(np.round(around / step))) * step / (1.5 * value or 1)
 

@@ -9,9 +9,9 @@ from itertools import chain, islice
 from statistics import fmean
 from typing import Any
 
-from bsdetector.scoring.exact.copies import at_odds
 from bsdetector.scoring.fields.differences import Difference, differences
 from bsdetector.scoring.fields.mentions import Mentions, Support
+from bsdetector.scoring.fields.prose import at_odds
 from bsdetector.scoring.fields.schema import Schema, tool_schemas, violations
 from bsdetector.scoring.fields.tree import Field, read_fields, step
 from bsdetector.scoring.matching.comparer import PlusComparer

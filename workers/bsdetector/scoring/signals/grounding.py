@@ -10,8 +10,7 @@ from statistics import fmean
 from bsdetector.scoring.claims import UNREAD, Claim, Claims, field_texts
 from bsdetector.scoring.exact import Fault
 from bsdetector.scoring.exact.citations import doubtful_citations
-from bsdetector.scoring.exact.copies import missing_copies
-from bsdetector.scoring.exact.figures import Figure, blanked
+from bsdetector.scoring.exact.copies import missing_copies, unescaped
 from bsdetector.scoring.exact.working import Working
 from bsdetector.scoring.fields.tree import read_fields
 from bsdetector.scoring.fusion import OPINIONS
@@ -19,6 +18,7 @@ from bsdetector.scoring.paper import rounded
 from bsdetector.scoring.replies.structured import TEXT_BESIDE_CALLS, json_spans
 from bsdetector.scoring.response import Form, ParsedResponse
 from bsdetector.scoring.signals.base import Judge, Measurement
+from bsdetector.scoring.text.figures import Figure, blanked
 from bsdetector.scoring.text.terms import word_count
 from bsdetector_schemas import Mark, ScoredPart
 from bsdetector_schemas.evidence import SOURCES
@@ -62,12 +62,12 @@ def claim_grounding(response: ParsedResponse, judge: Judge) -> Measurement | Non
     judged = judge([check, *(each.check for each in citations if each.check)])
     findings, faults = list(judged[check]), []
     if is_whole:
-        working = Working(text, [each.text for each in passages], evidence.prompt)
+        working = Working(text, [unescaped(each.text) for each in passages], evidence.prompt)
         for at, claim in enumerate(read):
             derived, wrong = working.read((claim.start, claim.end), findings[at].evidence or "")
             findings[at] = _cleared(findings[at], derived)
             faults += wrong
-        faults += missing_copies(text, len(evidence.response), evidence.passages)
+        faults += missing_copies(text, len(evidence.response), list(map(unescaped, evidence.passages)))
     values = confidences(findings)
     parts = list(map(Claim.scored, read, values, findings))
     starts = [claim.start for claim in read]
@@ -107,7 +107,13 @@ def _unchecked(text: str, claims: Sequence[Claim]) -> Iterator[Span]:
 
 def _cleared(finding: Finding, derived: Sequence[Figure]) -> Finding:
     """The finding without its doubt, if that is about figures which follow from supported ones."""
-    if not any(start < each.end and each.start < end for each in derived for start, end in finding.marks):
+
+    if not (
+        derived
+        and all(
+            any(start < each.end and each.start < end for each in derived) for start, end in finding.marks
+        )
+    ):
         return finding
     return replace(
         finding, entailment=max(finding.entailment, _DERIVED), extent=min(finding.extent, 1 - _DERIVED)

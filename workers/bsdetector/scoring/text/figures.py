@@ -16,6 +16,7 @@ NO_YEAR = 4
 """The year of a date that gives none. It is a leap year, so it has every day."""
 
 _UNIT = re.compile(r"[ *-]{0,3}(?:°|degrees )?([%€£]|[^\W\d_]{1,15}(?:/\w{1,8})?\b)")
+_KEY = re.compile(r'["_]([a-z]{3,15}s|ms|kg|km)": ?\Z')
 _SECONDS_OF_A_TIME = re.compile(r"(?<=\d\d[T ]\d\d:\d\d):\d\d(?:\.\d+)?|(?<=\d)T(?=\d\d:)")
 
 
@@ -31,7 +32,7 @@ class Figure(NamedTuple):
     scale: float = 1
     """What a word such as "million" multiplies its digits by."""
     word: str = ""
-    """Its currency's sign, or else the word after it."""
+    """Its currency's sign, the end of its key as in `"size_bytes": 512`, or else the word after it."""
 
     @property
     def unit(self) -> str:
@@ -60,11 +61,13 @@ def figures(text: str) -> list[Figure]:
 
 
 def blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
-    """The text with spaces in place of these spans."""
-    characters = list(text)
-    for start, end in spans:
-        characters[start:end] = " " * (end - start)
-    return "".join(characters)
+    """The text with spaces in place of these spans. Its lines stay."""
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if end > (start := max(start, done)):
+            pieces += [text[done:start], "\n".join(" " * len(line) for line in text[start:end].split("\n"))]
+            done = end
+    return "".join(pieces) + text[done:]
 
 
 def _marked(found: re.Match[str]) -> str:
@@ -93,7 +96,8 @@ def _figure(found: re.Match[str], marked: str) -> Figure:
     ):
         raise ValueError("not a figure")
     value, parts = float(abs(Fraction(number[1]))), found.groupdict()
-    word = (parts.get("currency") or (after[1] if after else "")).strip()
+    key = _KEY.search(found.string, max(found.start() - 24, 0), found.start())
+    word = (parts.get("currency") or (key[1] if key else after[1] if after else "")).strip()
     whole, decimals = (
         "".join(filter(str.isdigit, parts.get("digits") or "")),
         (parts.get("decimals") or ".")[1:],

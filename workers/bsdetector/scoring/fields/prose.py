@@ -1,0 +1,55 @@
+"""Whether a tool call agrees with the prose beside it, as `amount: 30` does with "I'll refund $30"."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from bsdetector.scoring.fields.tree import Field
+from bsdetector.scoring.text.figures import Figure, figures
+from bsdetector.scoring.text.terms import words
+from bsdetector.scoring.text.units import CURRENCIES, converted, unit_named
+
+_MOST_CHARACTERS = 20_000
+
+
+def at_odds(prose: str, arguments: Sequence[Field], context: Sequence[str]) -> Iterator[Field]:
+    """The arguments for which the prose gives another date, time of day or amount of the same kind."""
+    said = figures(prose[:_MOST_CHARACTERS])
+    known = figures("\n".join(context)[-_MOST_CHARACTERS:]) if said else []
+    pairs = [(field, each) for field in arguments if said for each in _as_figures(field, known)]
+    unused = [each for each in said if not any(_agrees(each, given) for _, given in pairs)]
+    for field, given in pairs:
+        alike = [each for each in said if _agrees(each, given) is not None]
+        if alike and all(each in unused for each in alike):
+            yield field
+
+
+def _as_figures(field: Field, known: Sequence[Figure]) -> list[Figure]:
+    """A number has the unit that its name or description gives, or else the one it has in the context."""
+    text = str(field.value)[:40]
+    own = figures(text)
+    if [(each.kind, each.end - each.start) for each in own] != [("number", len(text))]:
+        return [each for each in own if each.kind != "number"]
+    name = [word.upper() if len(word) == 3 else word for word in field.name.split("_")]
+    about = words(f"{' '.join(name)} {field.schema.keywords.get('description', '')}"[:300])
+    # A unit is named in the plural, or by a currency's code. "USD, in cents" is in cents.
+    units = [
+        word
+        for word in about
+        if word in ("USD", "EUR", "GBP") or (word[3:].endswith("s") and unit_named(word))
+    ]
+    units.sort(key=lambda word: unit_named(word) in CURRENCIES)
+    units += [each.word for each in known if each.value == own[0].value and each.unit]
+    return [own[0]._replace(word=word) for word in units[:1]]
+
+
+def _agrees(said: Figure, given: Figure) -> bool | None:
+    """None if the two are not of one kind."""
+    if said.kind != given.kind:
+        return None
+    if said.kind == "date":
+        return (said.day.month, said.day.day) == (given.day.month, given.day.day)
+    if said.kind == "time":
+        return (said.value - given.value) % 720 == 0
+    value = converted(Fraction(given.value), given.unit, said.unit) if said.unit else None
+    return None if value is None else math.isclose(value, said.value, abs_tol=said.step / 2)
