@@ -1472,6 +1472,28 @@ components:
             $ref: '#/components/schemas/Mark'
           title: Marks
           type: array
+        cause:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: 'Why it is doubted; null at or over the threshold. Later releases
+            may add causes.
+
+
+            `unsupported` by the context, or `disputed` by the samples, is a model''s
+            opinion. The rest are exact:
+
+            `not_found`, `citation`, `arithmetic`, `mismatch` and `schema`.'
+          title: Cause
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: An LLM's reason for its verdict; null if it gave none, or when
+            text is kept out of the topic.
+          title: Reason
       required:
       - kind
       - confidence

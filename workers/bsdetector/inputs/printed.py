@@ -12,7 +12,7 @@ from bsdetector.inputs.json_values import embedded_json, parse_json
 from bsdetector_schemas.passages import passages_in
 
 NOTHING_FOUND = '{"documents": []}'
-"""The one passage of a response whose retriever returned nothing. An empty context only says it is unknown."""
+"""The one passage of a response whose retriever returned nothing. An empty context says nothing."""
 
 _LONGEST = 1_000_000
 _STRING = re.compile(r"""('(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|['"].*+)(\s++(?=['"]))?""", re.DOTALL)

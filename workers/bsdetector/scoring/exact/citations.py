@@ -65,7 +65,7 @@ def doubtful_citations(
 
 
 def _numbers(marker: str) -> set[int]:
-    """The sources that a marker names. It is empty for a provider's own markers, which number something else."""
+    """The sources that a marker names. A provider's own markers number something else, and name none."""
     if any(sign in marker for sign in ("†", "\ue200", "oaicite")):
         return set()
     ranges = _NUMBERS.findall(marker.partition("](")[0])

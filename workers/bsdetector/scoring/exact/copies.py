@@ -1,6 +1,5 @@
 """Copied things are there: literals and quotations in the context, and figures in their tables' cells."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -10,14 +9,15 @@ from bsdetector.scoring.exact import Fault
 from bsdetector.scoring.text.citations import without_citations
 from bsdetector.scoring.text.figures import Figure
 from bsdetector.scoring.text.numerals import in_plain_symbols
-from bsdetector.scoring.text.terms import FUNCTION_WORDS, word_count, words
+from bsdetector.scoring.text.terms import FUNCTION_WORDS, words
 from nli_onnx.sentences import UNSPACED
 
 LITERAL = re.compile(
     r"""(?<![\w@./+-])(?:
       (?P<link>(?:https?://|www\.)[^\s<>"'`*|()\[\]\x80-\U0010ffff]*[\w/=])
     | (?P<address>[\w.%+-]{1,64}@[\w-]+(?:\.[\w-]+)+)
-    | (?P<phone>(?:\+\d{1,3}[ .-]?\(?\d{1,4}|\(?0\d{1,4}|\(?\d{3}(?=\)|[.-]\d{3}[.-]))\)?(?:[ .-]?\d){6,10}(?!\d))
+    | (?P<phone>(?:\+\d{1,3}[ .-]?\(?\d{1,4}|\(?0\d{1,4}|\(?\d{3}(?=\)|[.-]\d{3}[.-]))
+        \)?(?:[ .-]?\d){6,10}(?!\d))
     | (?P<path>[\w.-]{0,80}(?:/[\w.-]{1,80}){1,20}\.[a-z]{1,5}\b)
     | (?P<code>v?\d+(?:\.\d+){2,3}\b | (?<=\#)\d{4,}
         | (?=[A-Za-z_-]{0,20}\d)(?=\d{0,20}[A-Z])[A-Z\d]{1,40}(?:[-_][A-Z\d]{1,40}){0,8}\b
@@ -30,8 +30,7 @@ _QUOTATION = re.compile(r'(?<!\w)"([^"\n]{1,600})"|[“„«]([^“”«»\n]{1,
 _OMISSION = re.compile(r"\.\.\.|…|\[[^\[\]]{0,80}\]")
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _SHORTEST_CODE = 5
-_FEWEST_QUOTED = 5
-"""Fewer words in quotation marks are mostly a name or a term, and not a quotation."""
+_LONG_QUOTATION = 5
 _LOCAL_DIGITS = 9
 _MOST = 200
 
@@ -44,7 +43,7 @@ def missing_copies(text: str, response_end: int, context: Sequence[str]) -> Iter
     source = "\n".join(context)
     lowered, phrase = source.lower(), _phrase(source) if literals else ""
     sizes = {len(each["code"]) for each in LITERAL.finditer(source if literals else "") if each["code"]}
-    for found in {each[0]: each for each in reversed(literals[:_MOST])}.values():
+    for found in literals[:_MOST]:
         # A code with few digits, such as COVID-19, is a name unless the context has one like it.
         is_name = found["code"] and sum(map(str.isdigit, found[0])) < 3 and len(found[0]) not in sizes
         if not (is_name or _stands_in(found, lowered, phrase)):
@@ -52,8 +51,17 @@ def missing_copies(text: str, response_end: int, context: Sequence[str]) -> Iter
     gist = _gist(without_citations(source)) if quotations else ""
     for found in quotations[:_MOST]:
         pieces = _OMISSION.split(found[1] or found[2])
-        if any(word_count(each) >= _FEWEST_QUOTED and _gist(each).strip() not in gist for each in pieces):
+        if any(_is_misquoted(each, gist) for each in pieces):
             yield Fault(*found.span(), "not_found", 0.4)
+
+
+def _is_misquoted(quoted: str, source: str) -> bool:
+    """A few words may be a name or a term, so they fail only if the source has others between their ends."""
+    own = _gist(quoted).split()
+    if len(own) < 3 or " ".join(own) in source:
+        return False
+    altered = rf" {re.escape(own[0])}(?: \S+){{{len(own) - 2}}} {re.escape(own[-1])} "
+    return len(own) >= _LONG_QUOTATION or bool(re.search(altered, source))
 
 
 def _stands_in(found: re.Match[str], source: str, phrase: str) -> bool:
@@ -69,15 +77,6 @@ def _stands_in(found: re.Match[str], source: str, phrase: str) -> bool:
         return True
     spaced = " ?".join(letters.removeprefix("v"))
     return bool(re.search(rf"(?<!\d){spaced}(?!\d)", phrase))
-
-
-def unescaped(passage: str) -> str:
-    """JSON with its strings as they read."""
-    try:
-        passage = json.dumps(json.loads(passage), ensure_ascii=False) if "\\u" in passage else passage
-    except (ValueError, RecursionError):
-        return passage
-    return passage.replace("\\n", " ").replace("\\/", "/")
 
 
 def _phrase(text: str) -> str:

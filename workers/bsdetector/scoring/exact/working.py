@@ -9,11 +9,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from fractions import Fraction
-from functools import cache, cached_property
-from itertools import permutations, product
-from zoneinfo import ZoneInfo, available_timezones
+from functools import cached_property
+from itertools import pairwise, permutations, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +22,7 @@ from bsdetector.scoring.exact.copies import LITERAL, in_their_cells
 from bsdetector.scoring.text.expressions import Expression
 from bsdetector.scoring.text.figures import NO_YEAR, Figure, blanked, figures
 from bsdetector.scoring.text.units import converted
+from bsdetector.scoring.text.zones import offsets_in
 from nli_onnx.sentences import Span
 
 Operand = tuple[float, str]
@@ -33,7 +33,7 @@ _LUCK = 0.05
 """The highest chance of a coincidence at which a match still supports a figure."""
 _NO_EXCUSE = 0.3
 """The chance from which a match is not even a reason to leave the figure to the checker."""
-_NEAR = 0.2
+_NEAR = 0.25
 _MOST_OPERANDS, _MOST_FOR_TWO_STEPS, _LATEST, _MOST_SOUGHT = 60, 10, 4, 40
 _NEAR_IN_TIME = {"date": 31, "time": 120}
 _SLIP = 0.005
@@ -47,14 +47,15 @@ _EQUATION = re.compile(
     rf"(?<![#\w)%^.])({_SIDE}{{1,30}}) ?[=≈] ?(?=({_SIDE}{{0,30}}+)(?![#^]| ?[-+*/×÷^] ?[\w(]))"
 )
 _CELL = re.compile(r'(?:\||": ?")\s?([^\W\d][\w -]{1,30}?)\s?(?=[|"]|$)', re.MULTILINE)
-_ZONE = re.compile(r"(?:UTC|GMT) ?([-+−]\d\d?)(?::(\d\d))?|\b(?=([A-Z][A-Za-z]+)([ _][A-Z][a-z]+)?)")
 
 
 class Working:
     """The figures of one text, which `read` takes claim by claim and in order."""
 
     def __init__(self, text: str, context: Sequence[str], question: str) -> None:
-        self._text, self._context, self._question = text, context, question
+        self._text, self._context = text, context
+        # A long question is mostly pasted context, with what it asks at the end.
+        self._question = question if len(question) <= 500 else question.rstrip().rpartition("\n")[2][-200:]
         self._own = _plain_figures(
             "\n".join(each.replace("/", "÷") if "=" in each else each for each in text.split("\n"))
         )
@@ -85,7 +86,7 @@ class Working:
             self._text[slice(*claim)], numbers, list(zip(self._context, self._given, strict=True))
         ):
             proved += numbers
-        is_whole = all(each in proved or each in copied or (shown and _is_constant(each)) for each in own)
+        is_whole = all(each in (*proved, *copied) or (_is_constant(each) and not each.unit) for each in own)
         return proved if is_whole else [], faults
 
     @cached_property
@@ -132,17 +133,29 @@ class Working:
         if self._sought > _MOST_SOUGHT:
             return False
         stated = list({(each.kind, each.value): each for each in self._stated}.values())
-        near = [*stated[-_MOST_FOR_TWO_STEPS:], *_plain_figures(f"{self._question[-500:]}\n{evidence}")]
+        near = [*stated[-_MOST_FOR_TWO_STEPS:], *_plain_figures(f"{self._question}\n{evidence}")]
         miss = Fault(figure.start, figure.end, "arithmetic", 0.2)
         if figure.kind != "number":
             gaps = self._days_off if figure.kind == "date" else self._minutes_off
             least = min(gaps(figure, near), default=math.inf)
             return least == 0 or (least <= _NEAR_IN_TIME[figure.kind] and miss)
         unit, around = figure.unit, self._text[max(figure.start - 40, 0) : figure.end + 40].lower()
+        for old, new in pairwise(stated[-2:] if unit == "percent" else ()):
+            if self._text.endswith("from ", 0, old.start) and old.value and new.value:
+                by_old, by_new = 100 * abs(old.value - new.value) / np.array([[old.value], [new.value]])
+                if _matches(by_new, figure.value, figure.step) > _matches(by_old, figure.value, figure.step):
+                    return miss  # A change is a share of what it started from.
         latest = _steps(_operands(stated[-_LATEST:]), unit)
         in_unit = np.array(list(_in_unit([each for each in near if each.unit != unit], unit)))
         if _matches(in_unit, figure.value, figure.step) or _matches(latest, figure.value, 0):
             return True
+        if elapsed := _in_unit(_elapsed(near), unit):
+            if _matches(np.array(list(elapsed)), figure.value, figure.step):
+                return True
+            if any(
+                abs(each - figure.value) <= _NEAR * figure.value for each in _in_unit(_elapsed(stated), unit)
+            ):
+                return miss
         counts = [count for cell, count in self._cells.items() if count > 1 and cell in around]
         if not unit and figure.value > 1 and any(figure.value - count in (-1, 0, 1) for count in counts):
             return figure.value in counts or miss
@@ -152,23 +165,26 @@ class Working:
             reached = np.concatenate([reached, values])
             if hits := [_luck(reached, *target) for target in targets if _matches(values, *target)]:
                 if min(hits) < _NO_EXCUSE or not is_near:
-                    return min(hits) <= _LUCK and ring < 4
+                    return min(hits) <= (_LUCK if ring else 3 * _LUCK) and ring < 4
             elif ring == 0 and unit == "percent" and _matches(values, figure.value, _SLIP * figure.value):
                 return False
             elif ring < 3 and _luck(reached, figure.value, figure.step) <= 2 * _LUCK:
                 is_near |= bool((abs(values - figure.value) <= _NEAR * figure.value).any())
-        return not _is_constant(figure) and (
-            miss if is_near else miss._replace(cause="unsupported", confidence=0.4)
-        )
+        if _is_constant(figure) and not (is_near and unit == "percent"):
+            return False
+        return miss if is_near else miss._replace(cause="unsupported", confidence=0.4)
 
     def _rings(self, latest: Values, near: list[Operand], unit: str) -> Iterator[Values]:
         """What can be reached, from the nearest operands outwards. The last two rings are only guesses."""
         given = _operands(self._all("number"))
         totals = [(sum(group), of) for group, of in self._groups]
         yield latest
-        yield np.array(
-            [sum(group) / by for group, of in self._groups for by in (1, len(group)) if _fits(of, unit)]
-        )
+        stated = {each.value for each in self._stated}
+        shares = [
+            100 * each / sum(group) for group, _ in self._groups for each in stated & set(group) if each
+        ]
+        sums = [sum(group) / by for group, of in self._groups for by in (1, len(group)) if _fits(of, unit)]
+        yield np.array(sums + shares * (unit == "percent"))
         yield np.concatenate([_steps(near, unit), _steps(totals[:_MOST_OPERANDS], unit)])
         yield _steps([*near, *given, *totals][: 2 * _MOST_OPERANDS], unit)
         few = list(dict.fromkeys([*near, *given]))[:_MOST_FOR_TWO_STEPS]
@@ -180,7 +196,7 @@ class Working:
 
     @cached_property
     def _groups(self) -> list[tuple[list[float], str]]:
-        """The figures that may have a total: a column, a row, one key of a record, or one unit of a passage."""
+        """What may have a total: a column, a row, one key of a record, or one unit of a passage."""
         groups = defaultdict(list)
         for place, (text, found) in enumerate(zip(self._context, self._given, strict=True)):
             for each in (each for each in found[:500] if each.kind == "number"):
@@ -214,9 +230,13 @@ class Working:
 
     def _days_off(self, figure: Figure, near: list[Figure]) -> Iterator[int]:
         """How far it is from each date plus or minus a span of time. A bare number may count days."""
-        starts = [each.day for each in [*near, *self._all("date")[:4]] if each.kind == "date"]
-        bare = {each.value for each in near if not each.unit and each.value <= 366 and each.kind == "number"}
-        spans = _in_unit([*near, *self._all("number")[:8]], "day") | bare
+        dates = [each for each in [*near, *self._all("date")[:4]] if each.kind == "date"]
+        years = {each.day.year for each in (figure, *dates)} - {NO_YEAR} or {NO_YEAR, NO_YEAR + 1}
+        starts = {_in_year(each, year) for each in dates for year in years}
+        bare = {
+            each.value for each in near if each.kind == "number" and not each.word and 7 <= each.value <= 366
+        }
+        spans = {each for each in _in_unit([*near, *self._all("number")[:8]], "day") if each >= 1} | bare
         for start, span, sign in product(starts, spans, (1, -1)):
             with suppress(ValueError, OverflowError):
                 end = start + timedelta(sign * round(span))
@@ -228,13 +248,25 @@ class Working:
         day = next((each.day for each in self._all("date") if each.day.year > 1970), None)
         days = [day] if day else [date(2025, 1, 15), date(2025, 7, 15)]
         named = "\n".join([self._text, *self._context])[:20_000]
-        is_zoned = _offsets(f"{self._question[-500:]} {self._text[figure.start : figure.end + 40]}", days[0])
-        zones = {b - a for each in days if is_zoned for a, b in permutations(_offsets(named, each), 2)}
+        is_zoned = offsets_in(f"{self._question} {self._text[figure.start : figure.end + 40]}", days[0])
+        zones = {b - a for each in days if is_zoned for a, b in permutations(offsets_in(named, each), 2)}
         spans = {sign * span for span in _in_unit(near, "minute") if span < 1440 for sign in (1, -1)}
         starts = {each.value for each in [*near, *self._all("time")[:4]] if each.kind == "time"}
         for start, shift, span in product(starts, zones | {0}, spans | {0}):
             if shift or span:
                 yield abs((start + shift + span - figure.value + 360) % 720 - 360)
+
+
+def _elapsed(found: list[Figure]) -> Iterator[Figure]:
+    """The span of time between each two dates, with and without the last day, and each two times of day."""
+    for first, last in permutations([each for each in found if each.kind != "number"][:8], 2):
+        if first.kind == last.kind == "time" and first.start < last.start:
+            yield last._replace(value=(last.value - first.value) % 1440, word="minutes")
+        elif (
+            first.kind == last.kind == "date"
+            and (days := (_in_year(last, first.day.year) - first.day).days) > 0
+        ):
+            yield from (last._replace(value=each, word="days") for each in (days, days + 1))
 
 
 def _in_unit(found: Iterable[Figure], unit: str) -> set[float]:
@@ -272,7 +304,7 @@ def _in_year(figure: Figure, year: int, always: bool = False) -> date:
 
 
 def _is_constant(figure: Figure) -> bool:
-    """Whether it is a number that working or plain speech may bring in, such as a count or the 100 of a share."""
+    """Whether working or plain speech may bring it in, as they do a count or the 100 of a share."""
     return (
         figure.step == 1
         and figure.word not in tuple("$€£¥")
@@ -337,25 +369,3 @@ def _luck(values: Values, value: float, step: float) -> float:
     )  # People make up round ones.
     around = values[(values > value / 2) & (values < value * 2)]
     return len(np.unique(np.round(around / step))) * step / (1.5 * value or 1)
-
-
-def _offsets(text: str, day: date) -> set[float]:
-    """The minutes from UTC of each zone that the text names, by its city, its abbreviation or its offset."""
-    zones, offsets = _zones(day), set()
-    for hours, minutes, name, more in _ZONE.findall(text):
-        if hours:
-            offsets |= {0, (60 * int(hours[1:]) + int(minutes or 0)) * (1 if hours[0] == "+" else -1)}
-        offsets |= zones.get(name + more.replace(" ", "_")) or zones.get(name, set())
-    return offsets if len(offsets) <= 6 else set()
-
-
-@cache
-def _zones(day: date) -> dict[str, set[float]]:
-    """The offsets on this day. An abbreviation such as EST also stands for ET, and a region for its zone."""
-    zones: dict[str, set[float]] = defaultdict(set)
-    for key in available_timezones():
-        local = datetime(day.year, day.month, day.day, 12, tzinfo=UTC).astimezone(ZoneInfo(key))
-        names = [key.rpartition("/")[2], short := local.tzname() or ""]
-        for name in [*names, short[0] + "T"] if key.startswith("US/") else names:
-            zones[name].add((local.utcoffset() or timedelta()).total_seconds() / 60)
-    return {name: offsets for name, offsets in zones.items() if len(offsets) == 1}

@@ -44,6 +44,8 @@ class Support(StrEnum):
     """Another of its options was asked for, or it is a date in the wrong form or in a year nobody gave."""
     AT_ODDS = "at_odds"
     """An argument that differs from what the prose beside its call says."""
+    MISCOUNTED = "miscounted"
+    """A date or a time that is not the request's own plus the span of time that it gives."""
     INVENTED = "invented"
     """An identifier that nobody mentioned. It cannot follow from anything."""
     INVALID = "invalid"

@@ -1,9 +1,10 @@
-"""Whether a tool call agrees with the prose beside it, as `amount: 30` does with "I'll refund $30"."""
+"""Whether a tool call agrees with the words around it: the prose beside it, and the request's dates."""
 
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
+from bsdetector.scoring.exact.working import Working
 from bsdetector.scoring.fields.tree import Field
 from bsdetector.scoring.text.figures import Figure, figures
 from bsdetector.scoring.text.terms import words
@@ -22,6 +23,24 @@ def at_odds(prose: str, arguments: Sequence[Field], context: Sequence[str]) -> I
         alike = [each for each in said if _agrees(each, given) is not None]
         if alike and all(each in unused for each in alike):
             yield field
+
+
+def miscounted(request: str, arguments: Sequence[Field]) -> Iterator[Field]:
+    """The dates and times that narrowly miss the request's own, plus a span of time that it gives.
+
+    That is left open where the span is itself an argument, or another argument bears it out.
+    """
+    asked, values = figures(request[-500:]), [str(field.value)[:40] for field in arguments]
+    kinds = {each.kind for each in asked}
+    if len(kinds) < 2 or not any(each.unit and f"{each.value:g}" not in values for each in asked):
+        return
+    working, start, read = Working("\n".join(values), [request[-500:]], request), 0, []
+    for field, value in zip(arguments, values, strict=True):
+        is_moment = any(each.kind in kinds - {"number"} for each in figures(value))
+        read.append((field, *working.read((start, start + len(value)), "")) if is_moment else (field, [], []))
+        start += len(value) + 1
+    if not any(proved for _, proved, _ in read):
+        yield from (field for field, _, faults in read if any(each.cause == "arithmetic" for each in faults))
 
 
 def _as_figures(field: Field, known: Sequence[Figure]) -> list[Figure]:

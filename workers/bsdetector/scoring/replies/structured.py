@@ -109,6 +109,13 @@ def render_calls(calls: Sequence[ToolCall], text: str = "") -> str:
     return _dump(rendered)
 
 
+def unescaped(text: str) -> str:
+    """JSON with its strings as they read, such as `£` for `\\u00a3`."""
+    with suppress(ValueError, RecursionError):
+        text = json.dumps(json.loads(text), ensure_ascii=False) if "\\u" in text else text
+    return text.replace("\\n", "\n").replace("\\/", "/")
+
+
 def encodable(text: str) -> str:
     """The text with any half of a surrogate pair escaped. JSON may hold one, but UTF-8 may not."""
     return text.encode(errors="backslashreplace").decode()

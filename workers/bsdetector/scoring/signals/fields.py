@@ -11,7 +11,7 @@ from typing import Any
 
 from bsdetector.scoring.fields.differences import Difference, differences
 from bsdetector.scoring.fields.mentions import Mentions, Support
-from bsdetector.scoring.fields.prose import at_odds
+from bsdetector.scoring.fields.prose import at_odds, miscounted
 from bsdetector.scoring.fields.schema import Schema, tool_schemas, violations
 from bsdetector.scoring.fields.tree import Field, read_fields, step
 from bsdetector.scoring.matching.comparer import PlusComparer
@@ -36,12 +36,18 @@ CONFIDENCES = {
     Support.ASSUMED: 0.75,
     Support.CONFLICTING: 0.35,
     Support.AT_ODDS: 0.2,
+    Support.MISCOUNTED: 0.2,
     Support.INVENTED: 0.1,
     Support.INVALID: 0.05,
 }
 """The confidence of a field with each kind of support. `python -m benchmarks.agents` measures them."""
 _FLAGS = {Support.INVENTED: "invented_identifier", Support.INVALID: "schema_violation"}
-_CAUSES = {Support.AT_ODDS: "mismatch", Support.INVENTED: "not_found", Support.INVALID: "schema"}
+_CAUSES = {
+    Support.AT_ODDS: "mismatch",
+    Support.MISCOUNTED: "arithmetic",
+    Support.INVENTED: "not_found",
+    Support.INVALID: "schema",
+}
 _SAME = Comparison(answer=None, similarity=1, match=True, agreement=1)
 _DIFFERENT = Comparison(answer=None, similarity=0, match=False, agreement=0)
 
@@ -129,11 +135,10 @@ def supports(response: ParsedResponse, conversation: Mentions) -> dict[Field, Su
                 found[own["arguments"]] = Support.OMITTED
             elif "arguments" in own and leaves_unused:
                 found[own["arguments"]] = Support.UNUSED
-    if calls and (prose := response.data[0].get(TEXT_BESIDE_CALLS)):
-        arguments = [field for field in found if "/arguments/" in field.path and not field.children]
-        found |= dict.fromkeys(
-            at_odds(str(prose), arguments[:MOST_PARTS], evidence.passages), Support.AT_ODDS
-        )
+    if arguments := [each for each in found if calls and "/arguments/" in each.path][:MOST_PARTS]:
+        prose = str(response.data[0].get(TEXT_BESIDE_CALLS, ""))
+        found |= dict.fromkeys(at_odds(prose, arguments, evidence.passages), Support.AT_ODDS)
+        found |= dict.fromkeys(miscounted(evidence.prompt, arguments), Support.MISCOUNTED)
     for call in calls if tools else ():
         found |= dict.fromkeys(_invalid(call, tools.get(str(call.value["name"]))), Support.INVALID)
     return found

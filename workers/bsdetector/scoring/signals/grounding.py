@@ -10,17 +10,17 @@ from statistics import fmean
 from bsdetector.scoring.claims import UNREAD, Claim, Claims, field_texts
 from bsdetector.scoring.exact import Fault
 from bsdetector.scoring.exact.citations import doubtful_citations
-from bsdetector.scoring.exact.copies import missing_copies, unescaped
+from bsdetector.scoring.exact.copies import missing_copies
 from bsdetector.scoring.exact.working import Working
 from bsdetector.scoring.fields.tree import read_fields
 from bsdetector.scoring.fusion import OPINIONS
 from bsdetector.scoring.paper import rounded
-from bsdetector.scoring.replies.structured import TEXT_BESIDE_CALLS, json_spans
+from bsdetector.scoring.replies.structured import TEXT_BESIDE_CALLS, json_spans, unescaped
 from bsdetector.scoring.response import Form, ParsedResponse
 from bsdetector.scoring.signals.base import Judge, Measurement
 from bsdetector.scoring.text.figures import Figure, blanked
 from bsdetector.scoring.text.terms import word_count
-from bsdetector_schemas import Mark, ScoredPart
+from bsdetector_schemas import EvidenceEvent, Mark, ScoredPart
 from bsdetector_schemas.evidence import SOURCES
 from nli_onnx import Finding, Passage
 from nli_onnx.sentences import Span
@@ -29,9 +29,9 @@ CALIBRATION = (0.06, 0.54, 0.13)
 """An intercept and two weights for `features`, from `training.calibrate`."""
 
 _SUREST = 1e-6
-_DERIVED = 0.9
-"""The entailment of a claim whose doubted figure has been worked out."""
-_ALONE = {False: 0.15, True: 0.55}
+_PROVED = 0.9
+"""The entailment of a claim whose doubted figure has been proved."""
+_ALONE = {False: 0.08, True: 0.55}
 """The confidence that a cited source must give alone, by whether another has more of the claim's words."""
 
 
@@ -52,36 +52,7 @@ def claim_grounding(response: ParsedResponse, judge: Judge) -> Measurement | Non
     flags = ["context_unread"] if evidence.unread_context else []
     if not (read := claims.within_limits()):
         return Measurement(None, flags=flags)
-    passages = list(map(Passage, evidence.passages, evidence.roles))
-    passages = [each for each in passages if each.role != "assistant"]
-    check = claims.check(read, passages)
-    prose = [claim for claim in read if claim.path is None]
-    text = blanked(claims.text[: read[-1].end], _unchecked(claims.text, read))
-    is_whole = not evidence.unread_context  # Whatever seems to be missing may stand in the rest.
-    citations = list(doubtful_citations(text[: len(evidence.response)], prose, passages)) if is_whole else []
-    judged = judge([check, *(each.check for each in citations if each.check)])
-    findings, faults = list(judged[check]), []
-    if is_whole:
-        working = Working(text, [unescaped(each.text) for each in passages], evidence.prompt)
-        for at, claim in enumerate(read):
-            derived, wrong = working.read((claim.start, claim.end), findings[at].evidence or "")
-            findings[at] = _cleared(findings[at], derived)
-            faults += wrong
-        faults += missing_copies(text, len(evidence.response), list(map(unescaped, evidence.passages)))
-    values = confidences(findings)
-    parts = list(map(Claim.scored, read, values, findings))
-    starts = [claim.start for claim in read]
-    for citation in citations:
-        at = max(bisect_right(starts, citation.fault.start) - 1, 0)
-        alone = confidences(judged[citation.check])[0] if citation.check else 0
-        # What no source supports is no fault of the citation.
-        if not citation.check or (
-            alone < _ALONE[citation.has_rival] and (citation.has_rival or values[at] > 0.5)
-        ):
-            faults.append(citation.fault)
-    for fault in sorted(faults, key=lambda each: -each.confidence):
-        at = max(bisect_right(starts, fault.start) - 1, 0)
-        parts[at] = _with_fault(parts[at], values[at], fault)
+    parts = _judged(evidence, claims, read, judge)
     value = min(part.confidence for part in parts)
     if len(read) < len(claims.all):
         value, flags = min(value, UNREAD), [*flags, "claims_unread"]
@@ -91,6 +62,38 @@ def claim_grounding(response: ParsedResponse, judge: Judge) -> Measurement | Non
     return Measurement(
         value, () if is_bare_answer and parts[0].cause in (None, *OPINIONS) else parts, flags=flags
     )
+
+
+def _judged(evidence: EvidenceEvent, claims: Claims, read: Sequence[Claim], judge: Judge) -> list[ScoredPart]:
+    """Each claim as the checker judges it. The exact checks then clear proved figures, and add faults."""
+    passages = [each for each in map(Passage, evidence.passages, evidence.roles) if each.role != "assistant"]
+    check = claims.check(read, passages)
+    if evidence.unread_context:  # Whatever the exact checks would miss may stand in the rest.
+        found = judge([check])[check]
+        return list(map(Claim.scored, read, confidences(found), found))
+    text, end = blanked(claims.text[: read[-1].end], _unchecked(claims.text, read)), len(evidence.response)
+    citations = list(doubtful_citations(text[:end], [each for each in read if each.path is None], passages))
+    judged = judge([check, *(each.check for each in citations if each.check)])
+    faults = list(missing_copies(text, end, list(map(unescaped, evidence.passages))))
+    working, findings = Working(text, [unescaped(each.text) for each in passages], evidence.prompt), []
+    for claim, finding in zip(read, judged[check], strict=True):
+        proved, wrong = working.read((claim.start, claim.end), finding.evidence or "")
+        findings.append(_cleared(finding, proved))
+        faults += wrong
+    values, starts = confidences(findings), [claim.start for claim in read]
+
+    def place(fault: Fault) -> int:
+        return max(bisect_right(starts, fault.start) - 1, 0)
+
+    for fault, own_check, has_rival in citations:
+        alone = confidences(judged[own_check])[0] if own_check else 0
+        # What no source supports is no fault of the citation.
+        if not own_check or (alone < _ALONE[has_rival] and (has_rival or values[place(fault)] > 0.5)):
+            faults.append(fault)
+    parts = list(map(Claim.scored, read, values, findings))
+    for fault in sorted(faults, key=lambda each: (each.cause not in OPINIONS, -each.confidence)):
+        parts[place(fault)] = _with_fault(parts[place(fault)], values[place(fault)], fault)
+    return parts
 
 
 def _unchecked(text: str, claims: Sequence[Claim]) -> Iterator[Span]:
@@ -105,18 +108,16 @@ def _unchecked(text: str, claims: Sequence[Claim]) -> Iterator[Span]:
     )
 
 
-def _cleared(finding: Finding, derived: Sequence[Figure]) -> Finding:
-    """The finding without its doubt, if that is about figures which follow from supported ones."""
-
+def _cleared(finding: Finding, proved: Sequence[Figure]) -> Finding:
+    """The finding without its doubt, if that is only about figures which are proved, and their units."""
+    spans = [(each.start, each.end + 2 * bool(each.unit)) for each in proved]
     if not (
-        derived
-        and all(
-            any(start < each.end and each.start < end for each in derived) for start, end in finding.marks
-        )
+        proved
+        and all(any(start < right and left < end for left, right in spans) for start, end in finding.marks)
     ):
         return finding
     return replace(
-        finding, entailment=max(finding.entailment, _DERIVED), extent=min(finding.extent, 1 - _DERIVED)
+        finding, entailment=max(finding.entailment, _PROVED), extent=min(finding.extent, 1 - _PROVED)
     )
 
 
@@ -124,7 +125,7 @@ def _with_fault(part: ScoredPart, checked: float, fault: Fault) -> ScoredPart:
     """The part with a fault's cause and words. The checker's confidence still ranks such parts."""
     start, end = max(fault.start, part.start or 0), min(fault.end, part.end or 0)
     marks = [Mark(start=start, end=end)] if start < end else part.marks
-    confidence = min(checked, rounded(fault.confidence * (1 + checked) / 2))
+    confidence = min(part.confidence, rounded(fault.confidence * (1 + checked) / 2))
     return part.model_copy(update={"confidence": confidence, "cause": fault.cause, "marks": marks})
 
 

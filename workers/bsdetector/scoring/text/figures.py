@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bsdetector.scoring.text import numerals
 from bsdetector.scoring.text.citations import markers
 from bsdetector.scoring.text.terms import FUNCTION_WORDS
-from bsdetector.scoring.text.units import unit_named
+from bsdetector.scoring.text.units import converted, unit_named
 
 NO_YEAR = 4
 """The year of a date that gives none. It is a leap year, so it has every day."""
@@ -47,9 +47,8 @@ class Figure(NamedTuple):
 
 def figures(text: str) -> list[Figure]:
     """The text's figures in order. Years, ordinals and the numbers of citations are labels, and left out."""
-    text = blanked(
-        text, (each.span() for pattern in (markers, _SECONDS_OF_A_TIME.finditer) for each in pattern(text))
-    )
+    original = text
+    text = blanked(text, (each.span() for each in (*markers(text), *_SECONDS_OF_A_TIME.finditer(text))))
     found: list[Figure] = []
     for pattern in (numerals.WRITTEN_DATE, numerals.TIME, numerals.IN_DIGITS, numerals.IN_WORDS):
         read = [(each, marked) for each in pattern.finditer(text) if (marked := _marked(each))]
@@ -57,7 +56,21 @@ def figures(text: str) -> list[Figure]:
             with suppress(ValueError, OverflowError):
                 found.append(_figure(each, marked))
         text = blanked(text, (each.span() for each, _ in read))
-    return sorted(found)
+    joined: list[Figure] = []
+    for figure in sorted(found):
+        both = joined and _joined(joined[-1], figure, original[joined[-1].end : figure.start])
+        joined[len(joined) - bool(both) :] = [both or figure]
+    return joined
+
+
+def _joined(first: Figure, second: Figure, gap: str) -> Figure | None:
+    """The one figure that "1 hour 47 minutes" is, in its smaller unit."""
+    if gap.split() not in ([first.word], [first.word, "and"]) or not (first.unit and second.unit):
+        return None
+    ratio = converted(Fraction(1), first.unit, second.unit)
+    if not ratio or ratio <= max(second.value, 1):
+        return None
+    return second._replace(start=first.start, value=first.value * float(ratio) + second.value)
 
 
 def blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
