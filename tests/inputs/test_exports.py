@@ -174,6 +174,12 @@ def test_a_trace_gives_its_llm_call_with_what_was_retrieved(tmp_path, records):
     assert skipped(records) == {"duplicate": 1, "retriever": 1, "not_llm": 1}
 
 
+@pytest.mark.parametrize(("outputs", "context"), [({"documents": []}, ['{"documents": []}']), (None, [])])
+def test_a_retriever_that_returned_an_empty_list_is_evidence(outputs, context):
+    [result] = parse([ROOT, CHILDREN[0], CHILDREN[1] | {"outputs": outputs}])
+    assert result.context == context
+
+
 def test_a_root_alone_says_that_its_prompt_is_not_the_models():
     result = event(ROOT | {"outputs": {"answer": ANSWER, "context": [{"page_content": PASSAGE}]}})
     assert (*meaning(result), result.missing_from_log) == ([USER], ANSWER, [PASSAGE], ["system_prompt"])

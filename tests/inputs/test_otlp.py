@@ -295,6 +295,14 @@ def test_a_call_gets_what_its_own_trace_had_retrieved_by_then(call):
     assert skipped(record) == {"retriever": 4}
 
 
+def test_a_retriever_that_found_nothing_is_evidence_unless_its_documents_were_not_recorded():
+    assert event(export(retriever(start=1), openinference())).context == ['{"documents": []}']
+    assert event(export(retriever(start=1), retriever("a", start=2), openinference())).context == ["a"]
+    hidden = retriever(start=1, more={"output.value": "__REDACTED__"})
+    unrecorded = span({"gen_ai.operation.name": "retrieval"}, spanId="2" * 16)
+    assert event(export(hidden, unrecorded, openinference())).context == []
+
+
 def test_documents_past_the_limit_are_flagged():
     result = event(export(retriever(*map(str, range(501)), start=1), openinference()))
     assert (result.context[0], len(result.context), result.missing_from_log) == ("1", 500, ["search_results"])

@@ -98,6 +98,7 @@ def test_posts_and_digests_quote_the_worst_claim_or_name_the_worst_field_unless_
     assert "Worst field (0.25): /0/arguments/city" in lines
     assert not any(line.startswith("Most disputed") for line in lines)
     worst = {"kind": "claim", "text": "It takes 180d.", "confidence": 0.1, "evidence": "It takes 90 days."}
+    worst |= {"cause": None, "reason": None}
     assert plain.message([claims])["alert"]["worst_part"] == worst | {"marked": ["180d"]}
     assert plain.message([claims, fields])["least_confident"][1]["worst_part"]["text"] == "/0/arguments/city"
     for message in (slack.message, plain.message):

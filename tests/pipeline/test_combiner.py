@@ -50,7 +50,8 @@ async def test_an_alert_says_why():
     assert alert.explanation == (
         "Confidence 0.28 is under the threshold 0.55: 1 of 3 samples matched the response, "
         "1 contradicted it, 1 differed without contradicting it; "
-        "the model's own verdict: incorrect, incorrect."
+        "the model's own verdict: incorrect, incorrect; "
+        "causes: reflection, disputed."
     )
 
 

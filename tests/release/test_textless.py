@@ -13,7 +13,7 @@ from bsdetector_schemas import AlertEvent, ConfidenceEvent
 # The strings that never hold a prompt or an answer: names, codes and the user's own tags.
 NOT_TEXT = (
     *("id", "model", "labels", "traceparent", "reason", "reasons", "explanation", "flags", "signals"),
-    *("versions", "usage", "parts.kind", "parts.path"),
+    *("versions", "usage", "parts.kind", "parts.path", "parts.cause"),
 )
 
 

@@ -85,6 +85,7 @@ async def test_names_terms_and_code_are_not_copies():
         ("[1]", SOURCES, []),
         ("[1][2]", SOURCES, []),
         ("[2]", SOURCES, ["citation"]),
+        ("[3]", [SOURCES[1], SOURCES[1], SOURCES[0]], []),
         ("[7]", SOURCES, ["citation"]),
         ("(Source 5)", [f"Source 4: {SOURCES[1]}\nSource 5: {SOURCES[0]}"], []),
         ("(Source 4)", [f"Source 4: {SOURCES[1]}\nSource 5: {SOURCES[0]}"], ["citation"]),

@@ -40,7 +40,9 @@ def test_a_part_that_two_signals_scored_is_listed_once():
             "grounding": [claim(0, 0.9, "a passage"), claim(20, 0.25)],
         }
     )
-    assert fused == [claim(0, 0.6, "a passage"), claim(9, 0.3), claim(20, 0.25)]
+    expected = [claim(0, 0.6, "a passage"), claim(9, 0.3), claim(20, 0.25)]
+    assert [part.model_copy(update={"cause": None}) for part in fused] == expected
+    assert fused[0].cause == "disputed"
 
 
 def test_the_formula_worked_by_hand():

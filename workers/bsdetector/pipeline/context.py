@@ -5,6 +5,7 @@ from typing import Any
 from bsdetector.pipeline.prompts import without_control_tokens
 from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.response import Form, ParsedResponse
+from bsdetector.scoring.text.citations import markers
 from bsdetector.scoring.text.conversation import Message, text_of
 from bsdetector_schemas import EvidenceEvent, ResponseEvent, Span
 from bsdetector_schemas.evidence import SOURCES
@@ -52,7 +53,9 @@ def conversation_of(event: ResponseEvent) -> list[Passage]:
     turns = event.conversation
     results = {text_of(turn) for turn in turns if turn["role"] in _TOOL_ROLES}
     given = [*event.context, *(text for turn in turns for text in _documents(turn))]
-    given = [text for text in dict.fromkeys(given) if text.strip() and text not in results]
+    if not markers(event.response):  # Citations count the passages, repeats included.
+        given = list(dict.fromkeys(given))
+    given = [text for text in given if text.strip() and text not in results]
     last = max((place for place, turn in enumerate(turns) if turn["role"] == "user"), default=0)
     calls: dict[str, str] = {}
     found: list[Passage] = []

@@ -49,16 +49,15 @@ def explain(confidence: float, threshold: float, signals: Mapping[str, float], e
 
 
 def _causes(threshold: float, signals: Mapping[str, float], event: ScoredEvent) -> list[str]:
-    """Those of the doubted parts, the worst first. With none, as for a bare answer, the lowest signal's."""
+    """Those of the doubted parts, the worst first. With none, as for a bare answer, the low signals'."""
     parts = sorted(event.parts, key=lambda part: part.confidence)
     causes = [part.cause for part in parts if part.cause and part.confidence < threshold]
     if not _SCHEMA_FLAGS.isdisjoint(event.flags):
         causes.insert(0, "schema")
     if causes or event.method == "paper":
         return list(dict.fromkeys(causes))
-    if "claims_unread" in event.flags or min(signals.values(), default=1) >= threshold:
-        return ["unread"]
-    return [cause_of(min(signals, key=signals.__getitem__))]
+    low = [name for name in sorted(signals, key=signals.__getitem__) if signals[name] < threshold]
+    return ["unread"] if "claims_unread" in event.flags or not low else list(map(cause_of, low))
 
 
 def _doubted(parts: Sequence[ScoredPart], threshold: float) -> str:

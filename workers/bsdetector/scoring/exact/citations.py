@@ -46,6 +46,8 @@ def doubtful_citations(
     starts, done, checks = [claim.start for claim in claims], 0, 0
     for found, numbers in cited:
         own = claims[max(bisect.bisect_left(starts, found.start()) - 1, 0)]
+        # A marker after a full stop may stand for the whole paragraph.
+        first = max(done, response.rfind("\n", 0, own.start) + 1 if found.start() >= own.end else own.start)
         start, end, done = max(own.start, done), min(found.start(), own.end), found.end()
         marker = found[0].strip()
         fault = Fault(found.end() - len(marker), found.end(), "citation")
@@ -53,15 +55,15 @@ def doubtful_citations(
             if not any(marker in text for text in sources.values()):  # A source's own footnote may be copied.
                 yield Citation(fault)
             continue
-        wanted = _stems(response[start:end])
+        wanted = _stems(response[first:end])
         held = wanted & frozenset().union(*(words[number] for number in numbers))
         others = [wanted & each for number, each in words.items() if number not in numbers]
-        if any(each - held for each in others) and (checks := checks + 1) <= _MOST_CHECKS:
+        has_rival = any(each - held and len(each) >= 1.5 * len(held) for each in others)
+        is_in_doubt = has_rival or (not _stems(response[first:start]) and any(each - held for each in others))
+        if is_in_doubt and (checks := checks + 1) <= _MOST_CHECKS:
             alone = tuple(Passage(sources[number]) for number in sorted(numbers))
             claim = response[start:end].lstrip(" ,;.")
-            yield Citation(
-                fault, Check(alone, claim, ((0, len(claim)),)), max(map(len, others)) > 1.5 * len(held)
-            )
+            yield Citation(fault, Check(alone, claim, ((0, len(claim)),)), has_rival)
 
 
 def _numbers(marker: str) -> set[int]:

@@ -21,7 +21,7 @@ from bsdetector.scoring.exact import Fault
 from bsdetector.scoring.exact.copies import LITERAL, in_their_cells
 from bsdetector.scoring.text.expressions import Expression
 from bsdetector.scoring.text.figures import NO_YEAR, Figure, blanked, figures
-from bsdetector.scoring.text.units import converted
+from bsdetector.scoring.text.units import CURRENCIES, converted
 from bsdetector.scoring.text.zones import offsets_in
 from nli_onnx.sentences import Span
 
@@ -165,7 +165,8 @@ class Working:
             reached = np.concatenate([reached, values])
             if hits := [_luck(reached, *target) for target in targets if _matches(values, *target)]:
                 if min(hits) < _NO_EXCUSE or not is_near:
-                    return min(hits) <= (_LUCK if ring else 3 * _LUCK) and ring < 4
+                    reach = 4 if figure.value >= 100 * figure.step else 2  # Two digits prove little.
+                    return ring < reach and min(hits) <= (_LUCK if ring else 3 * _LUCK)
             elif ring == 0 and unit == "percent" and _matches(values, figure.value, _SLIP * figure.value):
                 return False
             elif ring < 3 and _luck(reached, figure.value, figure.step) <= 2 * _LUCK:
@@ -221,7 +222,7 @@ class Working:
         dated = [each for each in self._all("date") if each.day.year != NO_YEAR]
         same = [each for each in dated if _repeats(figure, each)]
         days = [
-            _in_year(figure, each.day.year + later)
+            figure.in_year(each.day.year + later)
             for each in same or dated
             for later in (0, not same and figure.day.month < each.day.month)
         ]
@@ -232,7 +233,7 @@ class Working:
         """How far it is from each date plus or minus a span of time. A bare number may count days."""
         dates = [each for each in [*near, *self._all("date")[:4]] if each.kind == "date"]
         years = {each.day.year for each in (figure, *dates)} - {NO_YEAR} or {NO_YEAR, NO_YEAR + 1}
-        starts = {_in_year(each, year) for each in dates for year in years}
+        starts = {each.in_year(year) for each in dates for year in years}
         bare = {
             each.value for each in near if each.kind == "number" and not each.word and 7 <= each.value <= 366
         }
@@ -240,7 +241,7 @@ class Working:
         for start, span, sign in product(starts, spans, (1, -1)):
             with suppress(ValueError, OverflowError):
                 end = start + timedelta(sign * round(span))
-                gap = abs((_in_year(figure, end.year) - end).days)
+                gap = abs((figure.in_year(end.year) - end).days)
                 yield 0 if gap <= 2 and span % 1 else gap  # Months differ in length.
 
     def _minutes_off(self, figure: Figure, near: list[Figure]) -> Iterator[float]:
@@ -264,7 +265,7 @@ def _elapsed(found: list[Figure]) -> Iterator[Figure]:
             yield last._replace(value=(last.value - first.value) % 1440, word="minutes")
         elif (
             first.kind == last.kind == "date"
-            and (days := (_in_year(last, first.day.year) - first.day).days) > 0
+            and (days := (last.in_year(first.day.year) - first.day).days) > 0
         ):
             yield from (last._replace(value=each, word="days") for each in (days, days + 1))
 
@@ -289,18 +290,12 @@ def _repeats(figure: Figure, source: Figure) -> bool:
         return figure.kind == source.kind and (figure.value - source.value) % 720 == 0
     if figure.kind == "date":
         years = {figure.day.year, source.day.year} - {NO_YEAR}
-        return len(years) < 2 and _in_year(figure, NO_YEAR, True) == _in_year(source, NO_YEAR, True)
+        return len(years) < 2 and figure.day.replace(NO_YEAR) == source.day.replace(NO_YEAR)
     scales = (1, 1e3, 1e6) if figure.value > 20 * figure.step else (1,)
     is_close = any(
         -figure.step / 2 <= source.value * each - figure.value < figure.step * 0.999 for each in scales
     )
     return is_close or figure.value / figure.scale == source.value / source.scale
-
-
-def _in_year(figure: Figure, year: int, always: bool = False) -> date:
-    """The date, in this year unless it has its own."""
-    day = figure.day
-    return date(year, day.month, 1) + timedelta(day.day - 1) if always or day.year == NO_YEAR else day
 
 
 def _is_constant(figure: Figure) -> bool:
@@ -348,9 +343,11 @@ def _steps(operands: list[Operand], unit: str, partners: Values | None = None) -
             steps += [(alike, shares), (of_a == unit, [abs(100 - a)])]
         else:
             rates = (a != b) & (of_a != "percent") & (of_b != "percent") & ((of_a != of_b) | (of_a == ""))
-            steps += [(rates & (fits_a | fits_b), [a * b, a / b, b / a]), (alike & (not unit), [a / b])]
+            rates &= (of_a == "") | (of_b == "") | (unit in ("", *CURRENCIES))  # Days by weeks are not days.
+            steps += [(rates & (fits_a | fits_b), [a * b]), (alike & (not unit), [a / b])]
+            steps += [(rates & fits_a, [a / b]), (rates & fits_b, [b / a])]
             steps += [(fits_b & (of_a == "percent"), [b * a / 100, b * (1 + a / 100), b * abs(1 - a / 100)])]
-    values = np.concatenate([each[where] for where, results in steps for each in results])
+    values: Values = np.concatenate([each[where] for where, results in steps for each in results])
     return values[np.isfinite(values)]
 
 

@@ -31,7 +31,7 @@ CALIBRATION = (0.06, 0.54, 0.13)
 _SUREST = 1e-6
 _PROVED = 0.9
 """The entailment of a claim whose doubted figure has been proved."""
-_ALONE = {False: 0.08, True: 0.55}
+_ALONE = {False: 0.15, True: 0.55}
 """The confidence that a cited source must give alone, by whether another has more of the claim's words."""
 
 

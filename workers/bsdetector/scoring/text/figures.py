@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date
+from datetime import MAXYEAR, date, timedelta
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -43,6 +43,11 @@ class Figure(NamedTuple):
     def day(self) -> date:
         """A date's day."""
         return date.fromordinal(int(self.value))
+
+    def in_year(self, year: int) -> date:
+        """A date's day, in this year unless it has its own."""
+        day = self.day
+        return date(min(year, MAXYEAR), day.month, 1) + timedelta(day.day - 1) if day.year == NO_YEAR else day
 
 
 def figures(text: str) -> list[Figure]:
