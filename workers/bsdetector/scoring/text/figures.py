@@ -15,7 +15,7 @@ from bsdetector.scoring.text.units import converted, unit_named
 NO_YEAR = 4
 """The year of a date that gives none. It is a leap year, so it has every day."""
 
-_UNIT = re.compile(r"[ *-]{0,3}(?:°|degrees )?([%€£]|[^\W\d_]{1,15}(?:/\w{1,8})?\b)")
+_UNIT = re.compile(r"[ *-]{0,3}(?:°|degrees )?([%€£]|[^\W\d_]{1,15}(?:/\w{1,8})?\b(?! per ))")
 _KEY = re.compile(r'["_]([a-z]{3,15}s|ms|kg|km)": ?\Z')
 _SECONDS_OF_A_TIME = re.compile(r"(?<=\d\d[T ]\d\d:\d\d):\d\d(?:\.\d+)?|(?<=\d)T(?=\d\d:)")
 
