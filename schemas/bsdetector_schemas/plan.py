@@ -2,12 +2,21 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import AfterValidator, Field, SerializerFunctionWrapHandler, model_serializer
 
 from bsdetector_schemas.base import Method, Part, Unit
 
 ContextSource = Literal["auto", "prompt", "off"]
 Pointer = Annotated[str, Field(pattern="^(/|$)")]
+
+
+def _rising(ends: list[float]) -> list[float]:
+    if ends[0] >= ends[1]:
+        raise ValueError("the first number must be lower than the second")
+    return ends
+
+
+Band = Annotated[list[Unit], Field(min_length=2, max_length=2), AfterValidator(_rising)]
 
 
 class PlanOverrides(Part):
@@ -25,6 +34,9 @@ class PlanOverrides(Part):
     best_answer: bool | None = None
     candidates: int | None = Field(default=None, ge=1, le=100)
     escalate: bool | None = None
+    verify: bool | None = None
+    verify_model: str | None = None
+    verify_band: Band | None = None
     context: ContextSource | None = None
     ignore_fields: list[Pointer] | None = None
     unordered_fields: list[Pointer] | None = None

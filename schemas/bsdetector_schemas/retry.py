@@ -4,6 +4,7 @@ from datetime import datetime
 
 from bsdetector_schemas.base import Event
 from bsdetector_schemas.response import ResponseEvent
+from bsdetector_schemas.scored import ScoredEvent
 from bsdetector_schemas.usage import Usage
 
 
@@ -21,3 +22,5 @@ class RetryEvent(Event):
     not_before: datetime
     cause: str
     usage: Usage = Usage()
+    scored: ScoredEvent | None = None
+    """The response with its free score, where only its claims need verifying. `response` is then a stub."""

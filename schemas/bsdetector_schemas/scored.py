@@ -3,6 +3,7 @@
 from bsdetector_schemas.base import Event, Method, Part, Unit
 from bsdetector_schemas.evidence import EvidenceEvent
 from bsdetector_schemas.parts import ScoredPart
+from bsdetector_schemas.verification import Verification
 
 
 class Comparison(Part):
@@ -43,3 +44,5 @@ class ScoredEvent(Event):
     nli_version: str
     """Empty where the NLI model was not needed."""
     checker_version: str | None = None
+    verification: Verification | None = None
+    """Null unless `verify` is on and the checker judged claims."""

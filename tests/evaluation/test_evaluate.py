@@ -260,6 +260,17 @@ def test_escalation_asks_only_about_rows_in_doubt(cli, endpoint):
     assert "Escalated 1 of 2 rows" in cli(*arguments).out
 
 
+def test_verdicts_are_asked_for_once_and_saved(cli, endpoint):
+    endpoint.reply = lambda call: '{"verdicts": [{"claim": 1, "reason": "No.", "supported": false}]}'
+    arguments = "evaluate", write_rows("a.jsonl", MUSEUM), "--samples", 0, "--reflections", 0, "--verify"
+    for calls in (1, 0):
+        assert cli(*arguments, "-o", "out.jsonl", "--json").json["spent_now"]["calls"] == calls
+        right, wrong = read_lines("out.jsonl")
+        assert (right["flags"], wrong["flags"], wrong["confidence"]) == ([], ["verified"], 0)
+    cli("evaluate", "a.jsonl", "--escalate", "--verify")
+    assert not any("<claims-" in call.text for call in endpoint.calls[1:])
+
+
 def test_context_that_the_prompt_lacks_is_shown_in_every_request(cli, beasts):
     write_rows("beasts.jsonl", [questions()[0] | {"context": ["Every beast walks on four legs."]}])
     cli("evaluate", "beasts.jsonl")

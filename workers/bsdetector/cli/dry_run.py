@@ -49,6 +49,8 @@ def show_estimate(events: Iterable[ResponseEvent], settings: Settings) -> None:
         )
     if any(escalated for _, escalated in rows):
         note("Only the responses that the free signals leave in doubt are escalated, so that is the most.")
+    if settings.verify or any(rule.verify for rule in settings.plans.values()):
+        note("Only doubted claims are verified. This counts every claim, so that is the most.")
     if settings.early_stop or any(rule.early_stop for rule in settings.plans.values()):
         note("Early stopping may lower it.")
     if total.unpriced:

@@ -39,6 +39,7 @@ _SETTING_FLAGS: dict[str, tuple[type, Any]] = {
     "default_model": (str, flag("NAME", "The model to ask, unless a scored response names one.", "--model")),
     "embedded": (bool, Option("--embedded", help="Ask a small local model, only for trying things out.")),
     "escalate": (bool, Option("--escalate", help="Ask the LLM only where the free signals leave doubt.")),
+    "verify": (bool, Option("--verify", help="Have an LLM settle doubted claims, in one call.")),
     "early_stop": (bool, Option("--early-stop", help="Stop sampling once the alert is settled.")),
     "best_answer": (bool, Option("--best-answer", help="Also seek a better answer; about 3 times the cost.")),
     "encoding": (str, flag("NAME", "The encoding of files that are not UTF-8, such as windows-1252.")),
@@ -48,7 +49,7 @@ _SETTING_FLAGS: dict[str, tuple[type, Any]] = {
     "http_port": (int, flag("P", "The HTTP port (BSDETECTOR_HTTP_PORT); 0 takes a free one.", "--port")),
 }
 ASKING = ("samples", "reflections", "default_model", "embedded")
-SCORING = ("method", *ASKING, "threshold", "nli_model", "checker_model", "escalate")
+SCORING = ("method", *ASKING, "threshold", "nli_model", "checker_model", "escalate", "verify")
 
 
 @dataclass(frozen=True)

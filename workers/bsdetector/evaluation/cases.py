@@ -18,7 +18,8 @@ from bsdetector.pipeline.context import as_asked
 from bsdetector.pipeline.prompts import PROMPT_VERSION
 from bsdetector.scoring.plan import Plan
 from bsdetector.settings import Settings
-from bsdetector_schemas import Reflection, ResponseEvent, Usage
+from bsdetector_schemas import Reflection, ResponseEvent, ScoredEvent, Usage
+from bsdetector_schemas.verification import Verdict
 
 KIND = "evidence"
 
@@ -30,11 +31,13 @@ class ExtraEvidence(BaseModel):
     plain_samples: list[str] = []
     """Replies to the prompt as it was put, with no chain of thought."""
     candidate_reflections: dict[str, list[Reflection]] = {}
+    verdicts: dict[str, Verdict | None] = {}
+    """By a hash of the model, the context and the claim. None where the reply had no verdict on it."""
     short_answers: bool = False
     asked: dict[str, int] = {}
     """How many of each kind of reply were asked for. Those that proved unusable are not asked for again."""
     usage: dict[str, Usage] = {}
-    """By purpose: `answers`, `scoring`, `baselines` and `best_answer`."""
+    """By purpose: `answers`, `scoring`, `verify`, `baselines` and `best_answer`."""
     prompt_version: str | None = None
 
 
@@ -57,6 +60,8 @@ class Case:
     escalated: bool = False
     limits: dict[str, Any] = field(default_factory=dict)
     """The changes to its plan, if those signals settled it: no more replies than the row brings."""
+    unverified: ScoredEvent | None = None
+    """Its free score, while doubted claims in it have not been asked about."""
 
     def plan(self, settings: Settings) -> Plan:
         """The case's plan, within its limits."""

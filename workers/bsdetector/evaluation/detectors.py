@@ -13,6 +13,7 @@ from bsdetector.evaluation.files import Complain
 from bsdetector.evaluation.gold import grade_answers, number_agreement
 from bsdetector.evaluation.results import ScoredRow
 from bsdetector.evaluation.sampling import sample
+from bsdetector.evaluation.verdicts import with_saved_verdicts
 from bsdetector.isolation import OverLimit, isolated
 from bsdetector.pipeline.escalation import ESCALATED
 from bsdetector.pipeline.thresholds import DEFAULT_THRESHOLDS
@@ -113,9 +114,14 @@ class CaseScorer:
         first = next(each for each in events if isinstance(each, ConfidenceEvent | RetryEvent))
         if isinstance(first, ConfidenceEvent):
             case.free_alert, case.limits = first.alert, limits
-        else:
-            free = await self._run(case, **limits)
-            case.free_alert, case.escalated = isinstance(free, _Scored) and free.event.alert, True
+            return
+        free = await self._run(case, **limits, verify=False)
+        case.free_alert, case.escalated = isinstance(free, _Scored) and free.event.alert, not first.scored
+        case.limits = {} if case.escalated else limits
+
+    async def find_doubts(self, case: Case) -> None:
+        """Sets the case's `unverified`, if it has doubted claims that no saved verdict covers."""
+        await self._run(case)
 
     async def _run(self, case: Case, **changes: Any) -> _Scored | ConfidenceEvent:
         """The case's score under its plan with `changes`, or else its `unscored` result."""
@@ -136,6 +142,8 @@ class CaseScorer:
             "prompt_version": extras.prompt_version or made.prompt_version,
         }
         events = await self.pipeline.run(made.model_copy(update=saved))
+        if isinstance(asked := events[-1], RetryEvent) and asked.scored:
+            events = await self.pipeline.run(with_saved_verdicts(asked.scored, case, self.settings))
         event = next(each for each in events if isinstance(each, ConfidenceEvent))
         if event.confidence is None:
             return event

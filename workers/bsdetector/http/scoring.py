@@ -131,7 +131,7 @@ class RequestScorer:
         The batcher computes the pairs that the two have in common only once.
         """
         plan = plan_for(response, self.settings)
-        makes_calls = plan.samples or plan.reflections or plan.best_answer
+        makes_calls = plan.samples or plan.reflections or plan.best_answer or plan.verify
         full = asyncio.create_task(self.run(response, job, deadline.calls_end)) if makes_calls else None
         result, alerts = None, list[AlertEvent]()
         try:

@@ -7,7 +7,7 @@ from bsdetector.backoff import backoff
 from bsdetector.llm.faults import Fault
 from bsdetector.llm.replies import ChatReply
 from bsdetector.llm.sending import Exchange
-from bsdetector.pipeline.prompts import VERDICT_FORMAT
+from bsdetector.pipeline.prompts import OWN_FORMATS
 from bsdetector.pipeline.protocols import ChatRequest, Rejected
 from bsdetector.scoring.text.conversation import media_of
 
@@ -97,10 +97,7 @@ class Call:
         waited_enough = models.wait_out_outages and self._failed_at - self._started >= settings.park_after
         if self._own_failures >= settings.llm_attempts and (waited_enough or not fault.general):
             raise models.failure(self._model, fault, own=True)
-        if (
-            fault.kind in ("server", "timeout")
-            and self._exchange.sent.get("response_format") == VERDICT_FORMAT
-        ):
+        if fault.kind in ("server", "timeout") and self._exchange.sent.get("response_format") in OWN_FORMATS:
             self._guesses.append("verdict_format")  # Some servers fail on a schema, and do not refuse it.
         if not self._circuit.down_since:
             if models.wait_out_outages and fault.retry_after > settings.park_after:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bsdetector.llm.prompt_cache import BREAKPOINT, MARK
-from bsdetector.pipeline.prompts import VERDICT_FORMAT
+from bsdetector.pipeline.prompts import OWN_FORMATS
 from bsdetector.scoring.text.conversation import Message
 
 Body = dict[str, Any]
@@ -34,8 +34,8 @@ def _without(*names: str) -> Callable[[Body], Body]:
     return lambda body: {name: value for name, value in body.items() if name not in names}
 
 
-def _without_value(name: str, value: Any) -> Callable[[Body], Body]:
-    return lambda body: _without(name)(body) if body.get(name) == value else body
+def _without_value(name: str, *values: Any) -> Callable[[Body], Body]:
+    return lambda body: _without(name)(body) if body.get(name) in values else body
 
 
 def _stripped_of(*names: str) -> Callable[[Body], Body]:
@@ -72,7 +72,7 @@ def _with_reasoning(body: Body) -> Body:
 CHANGES = {
     "responses_api": Change(lambda body: body | {"api": "responses"}, r"v1/responses", guessed=False),
     "verdict_format": Change(
-        _without_value("response_format", VERDICT_FORMAT), r"response.format|json.schema|structured.output"
+        _without_value("response_format", *OWN_FORMATS), r"response.format|json.schema|structured.output"
     ),
     "n": Change(_without("n"), r"""['"`]n['"`]|(?<![\w\\])n (must|is|should|=|>|value|param)"""),
     "proxy_cache": Change(_without("cache"), r"""no-cache|['"`: ]cache\b"""),

@@ -2,17 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
+from bsdetector.errors import Unscorable
+from bsdetector.isolation import isolated
 from bsdetector.llm.dialect import Dialect
 from bsdetector.llm.models import model_to_ask
 from bsdetector.llm.replies import BYTES_PER_TOKEN
 from bsdetector.llm.spend import prompt_bytes
 from bsdetector.pipeline.escalation import escalated
-from bsdetector.pipeline.prompts import ANSWER_CUE, VERDICT_CUE
+from bsdetector.pipeline.prompts import ANSWER_CUE, TOKENS_PER_VERDICT, VERDICT_CUE, verdicts_request
 from bsdetector.pipeline.protocols import ChatRequest, Choice, Completion, Session
-from bsdetector.pipeline.sampler import Sampler
+from bsdetector.pipeline.reading import read_response
+from bsdetector.pipeline.sampler import Sampler, plan_for
+from bsdetector.pipeline.verifier import verifying_model
+from bsdetector.scoring.verification import MOST_DOUBTED, claim_texts
 from bsdetector.settings import Settings
 from bsdetector.settings.plans import PlanRule, overrides_for
 from bsdetector_schemas import ConfidenceEvent, EvidenceEvent, ResponseEvent, Usage
@@ -60,7 +65,21 @@ class Estimator:
             await self._sampler(escalated(event))
         elif isinstance(made, ConfidenceEvent):
             self.unscored[made.reason or ""] += 1
+        if isinstance(made, EvidenceEvent) and plan_for(event, self._settings).verify:
+            with suppress(Unscorable):
+                await self._count_verdicts(event)
         self._current.responses += 1
+
+    async def _count_verdicts(self, event: ResponseEvent) -> None:
+        """Counts the call that the response would take if every claim were doubted."""
+        settings = self._settings
+        response = await isolated(settings, read_response, event, plan_for(event, settings))
+        if claims := [*(await isolated(settings, claim_texts, response)).values()][:MOST_DOUBTED]:
+            model = verifying_model(response.evidence, self, settings)
+            size = prompt_bytes(verdicts_request(model, response.evidence, claims, settings))
+            written = TOKENS_PER_VERDICT * len(claims)
+            usage = Usage(calls=1, prompt_tokens=size // BYTES_PER_TOKEN, completion_tokens=written)
+            self._count(model, usage, usage)
 
     def resolve(self, model: str | None) -> str:
         """The model that would be asked, whether or not an endpoint is configured."""

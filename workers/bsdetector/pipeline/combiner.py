@@ -9,6 +9,7 @@ from bsdetector.pipeline.escalation import escalated, restored
 from bsdetector.pipeline.privacy import as_published
 from bsdetector.pipeline.thresholds import Thresholds
 from bsdetector.pipeline.unscored import carried, unscored
+from bsdetector.pipeline.verifier import to_verify
 from bsdetector.scoring.calibration import WEIGHTED, weighted
 from bsdetector.scoring.claims import UNREAD
 from bsdetector.scoring.early_stop import bounds
@@ -17,6 +18,7 @@ from bsdetector.scoring.fusion import Fusion, alert_reasons, fuse, in_doubt, sig
 from bsdetector.scoring.paper import agreement
 from bsdetector.scoring.plan import REVISIONS, Plan
 from bsdetector.scoring.selection import best_answer
+from bsdetector.scoring.verification import UNVERIFIED, doubted_claims, with_verdict_note, with_verdicts
 from bsdetector.settings.scoring import ScoringSettings
 from bsdetector_schemas import AlertEvent, ConfidenceEvent, Event, ResponseEvent, ScoredEvent, Versions
 
@@ -32,7 +34,7 @@ class Combiner:
         self._thresholds = Thresholds(settings)
 
     async def __call__(self, event: ScoredEvent) -> list[Event]:
-        """The confidence event and then any alert, or a deferred response that needs the LLM after all.
+        """The confidence event and then any alert, or a response that needs the LLM after all.
 
         Raises `InvalidEvent` if the event contradicts itself.
         """
@@ -47,6 +49,7 @@ class Combiner:
     async def _combined(self, event: ScoredEvent, plan: Plan, deferred: ResponseEvent | None) -> list[Event]:
         settings, evidence = self._settings, event.evidence
         _check(event)
+        event, verification = with_verdicts(event), event.verification
         signals = signal_values(event.signals, event.comparisons, evidence.reflections, plan)
         threshold, calibration, flags = self._thresholds.of(evidence, plan.method, signals)
         if evidence.skipped_samples:  # The score of fewer samples is on another scale.
@@ -54,6 +57,9 @@ class Combiner:
         fused: Fusion = partial(fuse, beta=plan.beta)
         if calibration and calibration.weights:
             fused, flags = partial(weighted, weights=calibration.weights), [*flags, WEIGHTED]
+        is_unasked = plan.verify and verification and not verification.doubted
+        if is_unasked and (doubted := doubted_claims(event, plan.verify_band, threshold)):
+            return [to_verify(event, doubted)]
         if deferred and (not signals or in_doubt(fused(signals), signals, threshold)):
             return [escalated(deferred)]
         if not signals:
@@ -65,6 +71,7 @@ class Combiner:
         if is_unread and not reasons:
             raise Unscorable("unread", "a part of it is past a limit on length")
         missing = next((name for name in _MISSING if getattr(evidence, name)), None)
+        missing = missing or ("missing_verdicts" if UNVERIFIED in event.flags else None)
         event = event.model_copy(update={"flags": sorted({*evidence.flags, *event.flags, *flags})})
         best = None
         if evidence.candidates is not None:
@@ -86,7 +93,7 @@ class Combiner:
             method=plan.method,
             threshold=threshold,
             alert=bool(reasons),
-            explanation=explain(confidence, threshold, signals, event),
+            explanation=with_verdict_note(explain(confidence, threshold, signals, event), verification),
             samples=event.comparisons,
             reflections=evidence.reflections,
             disputed_sentence=event.disputed_sentence,
@@ -96,7 +103,7 @@ class Combiner:
                 prompts=evidence.prompt_version,
                 nli=event.nli_version or None,
                 checker=event.checker_version,
-                llm=evidence.sampled_model,
+                llm=evidence.sampled_model or (verification.model if verification else None),
                 scoring=REVISIONS[plan.method],
             ),
         )

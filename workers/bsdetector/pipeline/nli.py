@@ -10,7 +10,7 @@ from bsdetector.isolation import isolated
 from bsdetector.pipeline.escalation import restored
 from bsdetector.pipeline.nli_outages import GuardedModel, Loader
 from bsdetector.pipeline.unscored import unscored
-from bsdetector.scoring.fusion import fuse_parts
+from bsdetector.scoring.fusion import GROUNDING, fuse_parts
 from bsdetector.scoring.pairs import Pair, Relation
 from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.response import ParsedResponse
@@ -18,8 +18,10 @@ from bsdetector.scoring.selection import as_response
 from bsdetector.scoring.signals import check_names, measure
 from bsdetector.scoring.signals.base import Measurement
 from bsdetector.scoring.text.scripts import is_other_language, is_unreadable
+from bsdetector.scoring.verification import open_claims
 from bsdetector.settings.scoring import ScoringSettings
 from bsdetector_schemas import Event, EvidenceEvent, ScoredEvent
+from bsdetector_schemas.verification import Verification
 from nli_onnx import Check
 from nli_onnx.manifest import Task
 
@@ -103,6 +105,7 @@ class NliStage:
             flags=flags + [flag for found in own.values() for flag in found.flags],
             nli_version=version,
             checker_version=checker_version,
+            verification=measured.verification,
         )
 
     async def _ask(self, plan: Plan, task: Task, requests: Sequence[Any]) -> tuple[Sequence[Any], str]:
@@ -126,6 +129,7 @@ class _Measured(NamedTuple):
     unjudged: list[Pair | Check]
     language_flags: list[str]
     """The flags that the texts get if a model that reads only English judges them."""
+    verification: Verification | None
 
 
 def _measure(response: ParsedResponse, judged: dict[Pair | Check, Any]) -> _Measured:
@@ -142,4 +146,6 @@ def _measure(response: ParsedResponse, judged: dict[Pair | Check, Any]) -> _Meas
         flags = ["unreadable_script"]
     elif judged and is_other_language(texts):
         flags = ["unreadable_language"]
-    return _Measured(response, [measurements for measurements, _ in found], unjudged, flags)
+    grounding = found[0][0].get(GROUNDING) if response.plan.verify and not unjudged else None
+    verification = open_claims(response, grounding, judged) if grounding else None
+    return _Measured(response, [measurements for measurements, _ in found], unjudged, flags, verification)

@@ -12,10 +12,11 @@ from bsdetector.isolation import isolated
 from bsdetector.pipeline.collector import Collection, Collector
 from bsdetector.pipeline.context import as_asked
 from bsdetector.pipeline.escalation import ESCALATED, deferred
-from bsdetector.pipeline.protocols import Failed, Llm, NoEndpoint, Rejected
+from bsdetector.pipeline.protocols import Failed, Llm, NoEndpoint, NoLlm, Rejected
 from bsdetector.pipeline.reading import read_response
 from bsdetector.pipeline.thresholds import Thresholds
 from bsdetector.pipeline.unscored import unscored
+from bsdetector.pipeline.verifier import verify
 from bsdetector.scoring.plan import Plan
 from bsdetector.scoring.replies.refusal import is_refusal
 from bsdetector.scoring.signals import check_names, has_free_signal, without_unused_calls
@@ -23,7 +24,7 @@ from bsdetector.scoring.signals.grounding import is_grounded_by_claim
 from bsdetector.settings import Settings
 from bsdetector.settings.plans import overrides_for
 from bsdetector.settings.selectors import pick, selects
-from bsdetector_schemas import Event, EvidenceEvent, ResponseEvent, RetryEvent
+from bsdetector_schemas import Event, EvidenceEvent, ResponseEvent, RetryEvent, ScoredEvent
 
 LONGEST_RETRY_DELAY = 300
 
@@ -56,11 +57,13 @@ class _Supplied(NamedTuple):
 class Sampler:
     """Gives one event for each response: its evidence, an `unscored` result, or the response parked.
 
+    A scored event that comes to be verified goes back with its verdicts, or is parked too.
     With no `llm`, it uses only the replies that a response brings.
     """
 
     def __init__(self, llm: Llm | None, settings: Settings, *, can_park: bool) -> None:
         check_names(settings)
+        self._llm = llm or NoLlm()
         self._collector = Collector(llm, settings) if llm else None
         self._settings = settings
         self._can_park = can_park
@@ -73,10 +76,19 @@ class Sampler:
         At `deadline`, a time on the event loop's clock, open calls are cancelled and count as missing.
         """
         parked, response = (event, event.response) if isinstance(event, RetryEvent) else (None, event)
+        if parked and parked.scored:
+            return [await self._verified(parked.scored, parked, deadline)]
         try:
             return [await self._sampled(response, parked, deadline)]
         except Unscorable as error:
             return [await unscored(response, error.reason, str(error), self._settings)]
+
+    async def _verified(self, event: ScoredEvent, parked: RetryEvent, deadline: float | None) -> Event:
+        expires_at = self._expires_at(event.evidence)
+        event, failure = await verify(event, self._llm, self._settings, deadline, expires_at)
+        if isinstance(failure, Failed) and (retry := self._park(parked.response, failure, parked)):
+            return retry.model_copy(update={"scored": event})
+        return event
 
     async def _sampled(
         self, response: ResponseEvent, parked: RetryEvent | None, deadline: float | None
@@ -109,10 +121,8 @@ class Sampler:
         ):
             raise outage
         failure = min(collection.failures, key=lambda each: isinstance(each, Rejected), default=None)
-        if isinstance(failure, Failed) and (
-            retry := self._park(response, collection.evidence, failure, parked)
-        ):
-            return retry
+        if isinstance(failure, Failed) and (retry := self._park(response, failure, parked)):
+            return _with_replies(retry, collection.evidence)
         if supplied.can_be_scored or _has_replies(collection.evidence, plan):
             return collection.evidence
         reason, why = "no_evidence", "there is nothing to check it against"
@@ -137,7 +147,7 @@ class Sampler:
         if expires_at is not None and time.time() > expires_at:
             raise Unscorable("too_old", "it is older than BSDETECTOR_MAX_AGE")
 
-    def _expires_at(self, response: ResponseEvent) -> float | None:
+    def _expires_at(self, response: ResponseEvent | EvidenceEvent) -> float | None:
         if self._settings.max_age is None or response.timestamp is None:
             return None
         return response.timestamp.timestamp() + self._settings.max_age
@@ -166,10 +176,8 @@ class Sampler:
         threshold, calibration, _ = self._thresholds.of(evidence, plan.method, expected)
         return None if calibration and calibration.weights else threshold
 
-    def _park(
-        self, response: ResponseEvent, evidence: EvidenceEvent, failure: Failed, parked: RetryEvent | None
-    ) -> RetryEvent | None:
-        """The response with the replies that are paid for, or None after its last attempt.
+    def _park(self, response: ResponseEvent, failure: Failed, parked: RetryEvent | None) -> RetryEvent | None:
+        """The response parked, or None after its last attempt.
 
         An outage uses no attempt, however long it lasts.
         """
@@ -180,21 +188,26 @@ class Sampler:
             return None
         now = datetime.now(UTC)
         delay = min(self._settings.retry_delay * 2 ** min(rounds, 20), LONGEST_RETRY_DELAY)
-        replies = {
-            "samples": [sample.text for sample in evidence.samples],
-            "reflections": [reflection.text for reflection in evidence.reflections],
-            "candidates": [candidate.answer for candidate in evidence.candidates or ()],
-        }
         return RetryEvent(
             id=response.id,
-            response=response.model_copy(update=replies),
+            response=response,
             rounds=rounds + 1,
             attempts=attempts,
             parked_at=now,
             not_before=now + timedelta(seconds=delay),
             cause=str(failure),
-            usage=evidence.usage,
         )
+
+
+def _with_replies(retry: RetryEvent, evidence: EvidenceEvent) -> RetryEvent:
+    """The parked response with the replies that are paid for."""
+    replies = {
+        "samples": [sample.text for sample in evidence.samples],
+        "reflections": [reflection.text for reflection in evidence.reflections],
+        "candidates": [candidate.answer for candidate in evidence.candidates or ()],
+    }
+    response = retry.response.model_copy(update=replies)
+    return retry.model_copy(update={"response": response, "usage": evidence.usage})
 
 
 def _read(event: ResponseEvent, plan: Plan) -> _Supplied:

@@ -55,6 +55,8 @@ async def smaller_event(event: Event, settings: ScoringSettings) -> Event | None
 
     A result keeps its score and loses its text. Unfinished work ends as `unscored`.
     """
+    if isinstance(event, RetryEvent) and event.scored:
+        event = event.scored
     if isinstance(event, ScoredEvent):
         event = event.evidence
     if isinstance(event, RetryEvent):

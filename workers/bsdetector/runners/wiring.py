@@ -14,7 +14,7 @@ from bsdetector.outputs.metrics import Metrics
 from bsdetector.pipeline.combiner import Combiner
 from bsdetector.pipeline.nli import NliStage
 from bsdetector.pipeline.nli_outages import Predictor
-from bsdetector.pipeline.protocols import Llm, NoLlm
+from bsdetector.pipeline.protocols import Llm, NoEndpoint, NoLlm
 from bsdetector.pipeline.reading import has_claims_to_ground
 from bsdetector.pipeline.sampler import Sampler, plan_for
 from bsdetector.runners.in_process import Pipeline
@@ -114,6 +114,8 @@ async def open_pipeline(settings: Settings, status: Status = lambda _: None) -> 
 async def check_llm(settings: Settings, response: ResponseEvent) -> None:
     """Raise `NoEndpoint` if the response needs an LLM and there is none. It makes no call."""
     if settings.needs_llm and not settings.has_llm:
+        if plan_for(response, settings).verify:
+            raise NoEndpoint
         await Sampler(NoLlm(), settings, can_park=False)(response)
 
 

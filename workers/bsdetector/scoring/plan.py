@@ -30,6 +30,9 @@ class Plan:
     best_answer: bool
     candidates: int
     escalate: bool
+    verify: bool
+    verify_model: str | None
+    verify_band: Sequence[float] | None
     context: ContextSource
     ignore_fields: Sequence[str]
     unordered_fields: Sequence[str]

@@ -63,9 +63,9 @@ class Settings(
 
     @property
     def needs_llm(self) -> bool:
-        """Whether the settings, or any plan, ask for samples or reflections."""
+        """Whether the settings, or any plan, ask for samples, reflections or verdicts."""
         plans = [{}, *(rule.model_dump() for rule in self.plans.values())]
-        counts = {"samples": self.samples, "reflections": self.reflections}
+        counts = {"samples": self.samples, "reflections": self.reflections, "verify": self.verify}
         return any(plan.get(name, count) for plan in plans for name, count in counts.items())
 
     @property

@@ -8,7 +8,7 @@ from bsdetector.settings.group import Group
 from bsdetector.settings.plans import PlanRule
 from bsdetector.settings.selectors import Selector
 from bsdetector_schemas.base import Method, Unit
-from bsdetector_schemas.plan import ContextSource, Pointer
+from bsdetector_schemas.plan import Band, ContextSource, Pointer
 
 
 class ScoringSettings(Group):
@@ -42,6 +42,12 @@ class ScoringSettings(Group):
     """Stop sampling once the calls still to come cannot change the alert."""
     escalate: bool = False
     """Ask the LLM only where the signals that need none leave the alert in doubt."""
+    verify: bool = False
+    """Ask an LLM, in one call for a response, whether the context supports its doubted claims."""
+    verify_model: str | None = None
+    """The model that verifies. Unset, it is the one that samples would be asked of."""
+    verify_band: Band | None = None
+    """The confidences of the claims to verify, such as `[0.2, 0.7]`. Unset, it is 0 to the threshold."""
     context: ContextSource = "auto"
     """What claims are checked against: `auto` (sources and the turns beside them), `prompt` too, or `off`."""
     ignore_fields: list[Pointer] = []
