@@ -76,6 +76,13 @@ async def test_a_verdict_does_not_overrule_an_exact_check(score, llm):
     assert result.alert and "verified" in result.flags and "ZX-99812-Q" not in llm.calls[0].text
 
 
+async def test_a_claim_that_fails_an_exact_check_is_not_sent(score, llm):
+    llm.reply = verdicts(True, True)
+    result = await score(f"{FALSE} See https://oslo.example/romans for more.")
+    assert (result.alert, [part.cause for part in result.parts]) == (True, [None, "not_found"])
+    assert "oslo.example" not in llm.calls[0].text
+
+
 async def test_a_verdict_does_not_vouch_for_text_that_was_not_read(score, llm):
     llm.reply = verdicts(True)
     result = await score(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bsdetector.scoring.fusion import GROUNDING
+from bsdetector.scoring.fusion import GROUNDING, OPINIONS, UNSUPPORTED
 from bsdetector.scoring.pairs import Pair
 from bsdetector.scoring.response import ParsedResponse
 from bsdetector.scoring.signals import measure, planned
@@ -19,7 +19,6 @@ UNVERIFIED = "unverified"
 """The flags of a result where some doubted claim has a verdict, and where some has none."""
 MOST_DOUBTED = 100
 
-_OPEN_CAUSES = (None, "unsupported", "disputed")
 _ENTAILED: dict[str, Any] = {"contradiction": 0, "entailment": 1, "neutral": 0, "extent": 0, "marks": ()}
 
 Place = tuple[int | None, int | None, str | None]
@@ -56,7 +55,7 @@ def open_claims(
     claims, limit = [], best.value or 0
     # A bare answer has no parts.
     for part in grounding.parts or [claims_to_ground(response).all[0].scored(grounding.value)]:
-        if (place := _place(part)) in texts and part.cause in _OPEN_CAUSES:
+        if (place := _place(part)) in texts and part.cause in (None, *OPINIONS):
             bare = part.model_copy(update={"evidence": None})
             claims.append(OpenClaim(text=texts[place], part=bare, limit=limits.get(place, best.value or 0)))
         else:
@@ -92,7 +91,7 @@ def with_verdicts(event: ScoredEvent) -> ScoredEvent:
         claim = found.claims[position]
         part = parts.get(_place(claim.part), claim.part)
         confidences[position] = claim.limit if verdict.supported else 0.0
-        cause = None if verdict.supported else part.cause or "unsupported"
+        cause = None if verdict.supported else UNSUPPORTED
         decided = {"confidence": confidences[position], "cause": cause, "reason": verdict.reason}
         parts[_place(part)] = part.model_copy(update=decided)
     signals = event.signals | {GROUNDING: min(found.limit, *confidences)}
