@@ -906,6 +906,27 @@ components:
       - end
       title: Mark
       type: object
+    OpenClaim:
+      description: A claim or field that the checker judged.
+      properties:
+        text:
+          title: Text
+          type: string
+        part:
+          $ref: '#/components/schemas/ScoredPart'
+          description: Its place, and its grounding.
+        limit:
+          description: The most that a verdict can give it, whatever the checker found.
+          maximum: 1
+          minimum: 0
+          title: Limit
+          type: number
+      required:
+      - text
+      - part
+      - limit
+      title: OpenClaim
+      type: object
     Origin:
       description: Where a record lies in Kafka.
       properties:
@@ -1017,6 +1038,30 @@ components:
           - type: 'null'
           default: null
           title: Escalate
+        verify:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: null
+          title: Verify
+        verify_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Verify Model
+        verify_band:
+          anyOf:
+          - items:
+              maximum: 1
+              minimum: 0
+              type: number
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          default: null
+          title: Verify Band
         context:
           anyOf:
           - enum:
@@ -1319,6 +1364,13 @@ components:
             cached_tokens: 0
             cache_write_tokens: 0
             cost: null
+        scored:
+          anyOf:
+          - $ref: '#/components/schemas/ScoredEvent'
+          - type: 'null'
+          default: null
+          description: The response with its free score, where only its claims need
+            verifying. `response` is then a stub.
       required:
       - id
       - response
@@ -1416,6 +1468,12 @@ components:
           - type: 'null'
           default: null
           title: Checker Version
+        verification:
+          anyOf:
+          - $ref: '#/components/schemas/Verification'
+          - type: 'null'
+          default: null
+          description: Null unless `verify` is on and the checker judged claims.
       required:
       - id
       - evidence
@@ -1563,6 +1621,71 @@ components:
             has none.
           title: Cost
       title: Usage
+      type: object
+    Verdict:
+      description: An LLM's judgement of one claim.
+      properties:
+        supported:
+          title: Supported
+          type: boolean
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          title: Reason
+      required:
+      - supported
+      title: Verdict
+      type: object
+    Verification:
+      description: The NLI stage lists the claims, the combiner picks the doubted
+        ones, and the sampler adds verdicts.
+      properties:
+        claims:
+          items:
+            $ref: '#/components/schemas/OpenClaim'
+          title: Claims
+          type: array
+        limit:
+          description: The most that verdicts can make of the grounding, given the
+            exact checks and what was not read.
+          maximum: 1
+          minimum: 0
+          title: Limit
+          type: number
+        doubted:
+          default: []
+          description: The positions in `claims` of those to ask about.
+          items:
+            type: integer
+          title: Doubted
+          type: array
+        verdicts:
+          additionalProperties:
+            $ref: '#/components/schemas/Verdict'
+          default: {}
+          description: By position in `claims`.
+          title: Verdicts
+          type: object
+        model:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: The model that was asked.
+          title: Model
+        failure:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Why the call gave no reply. It quotes no text.
+          title: Failure
+      required:
+      - claims
+      - limit
+      title: Verification
       type: object
     Versions:
       description: What produced a score. Scores compare well only where these are
