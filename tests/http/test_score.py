@@ -48,7 +48,7 @@ def nli_gate(monkeypatch):
                     await gate.wait()
                 return await stage(event)
 
-            gated.problem = stage.problem
+            gated.problem, gated.model_seconds = stage.problem, stage.model_seconds
             yield gated
 
     monkeypatch.setattr(server, "open_nli", open_nli)
