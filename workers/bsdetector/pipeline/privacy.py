@@ -10,7 +10,8 @@ from pydantic import BaseModel
 
 from bsdetector.errors import BsdetectorError
 from bsdetector.isolation import isolated
-from bsdetector.scoring.redaction import masked_data
+from bsdetector.scoring.redaction import masked
+from bsdetector.scoring.text.json_data import map_strings
 from bsdetector.settings.scoring import ScoringSettings
 from bsdetector_schemas import AlertEvent, ConfidenceEvent
 
@@ -71,7 +72,7 @@ def without_text(event: Result) -> Result:
 def _masked(event: Result) -> Result:
     fields = event.model_dump()
     texts = {name: value for name, value in fields.items() if name not in _KEPT or name == "labels"}
-    return type(event).model_validate(fields | masked_data(texts))
+    return type(event).model_validate(fields | map_strings(masked, texts))
 
 
 def _only(kept: set[str], value: list[BaseModel] | BaseModel | None) -> Any:

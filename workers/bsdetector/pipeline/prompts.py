@@ -10,6 +10,7 @@ from typing import Any
 
 from bsdetector.pipeline.protocols import ChatRequest, Original
 from bsdetector.scoring.text.conversation import Message, with_instruction
+from bsdetector.scoring.text.json_data import map_strings
 from bsdetector.settings.llm import LlmSettings
 from bsdetector_schemas import EvidenceEvent, ResponseEvent
 
@@ -92,15 +93,6 @@ def without_control_tokens(text: str) -> str:
     return _CHAT_CONTROL_TOKEN.sub(r"\g<0> ", text)
 
 
-def _as_plain_text(value: Any) -> Any:
-    """JSON data, such as a conversation or its tools, with the control tokens of every string broken."""
-    if isinstance(value, dict):
-        return {name: _as_plain_text(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_as_plain_text(each) for each in value]
-    return without_control_tokens(value) if isinstance(value, str) else value
-
-
 def in_text_messages(messages: Sequence[Message]) -> list[Message]:
     """A request that was answered with a tool call, where text was wanted."""
     return with_instruction(messages, _IN_TEXT)
@@ -178,7 +170,7 @@ class Requests:
         return self._judging([*first.messages, replied, {"role": "user", "content": _ASK_AGAIN}])
 
     def _judging(self, messages: list[Message]) -> ChatRequest:
-        cap, options = self.settings.max_tokens, _as_plain_text(self._tools("none"))
+        cap, options = self.settings.max_tokens, map_strings(without_control_tokens, self._tools("none"))
         original = self._original
         if original and original.messages != self._plain_conversation:
             original = replace(original, messages=self._plain_conversation, cached=False)
@@ -187,7 +179,7 @@ class Requests:
     @cached_property
     def _plain_conversation(self) -> list[Message]:
         """What a judge is shown, so that no passage or prompt can pose as its verdict."""
-        return list(_as_plain_text(self.event.conversation))
+        return list(map_strings(without_control_tokens, self.event.conversation))
 
     @property
     def _response_format(self) -> dict[str, Any] | None:

@@ -33,15 +33,6 @@ def masked(text: str) -> str:
     return "".join(pieces) + text[done:]
 
 
-def masked_data(value: Any) -> Any:
-    """JSON data with every string value masked."""
-    if isinstance(value, dict):
-        return {name: masked_data(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return [masked_data(each) for each in value]
-    return masked(value) if isinstance(value, str) else value
-
-
 def _emails(text: str) -> Iterator[Span]:
     return (found.span() for found in _EMAIL.finditer(text if "@" in text else ""))
 

@@ -47,11 +47,6 @@ def fenced_code(blocks: list[Block]) -> list[Block]:
     return [code for block in blocks for code in _named(block) if code.language not in _NOT_CODE]
 
 
-def sql_in(text: str) -> str | None:
-    """The statements of an answer that is SQL and no other code."""
-    return sql_of(code_in(text))
-
-
 def sql_of(blocks: list[Block]) -> str | None:
     """The blocks as one script, if all of them are SQL."""
     is_sql = blocks and all(block.language == SQL for block in blocks)
